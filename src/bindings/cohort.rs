@@ -1,0 +1,67 @@
+//! Counts among the analysed samples.
+
+use std::sync::Arc;
+
+use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use super::genotypes::PyGenotypes;
+use super::runtime::Runtime;
+use super::{Array, to_vec};
+use crate::genotype::Cohort;
+
+#[pyclass(frozen, name = "Cohort")]
+pub struct PyCohort(pub Arc<Cohort>);
+
+#[pymethods]
+impl PyCohort {
+    #[new]
+    fn new(
+        py: Python,
+        runtime: &Runtime,
+        calls: &PyGenotypes,
+        analysed: PyReadonlyArray1<bool>,
+    ) -> PyResult<Self> {
+        let analysed = to_vec(&analysed);
+        runtime.run(py, |_| Ok(Self(Arc::new(Cohort::new(calls.0.clone(), &analysed)))))
+    }
+
+    fn counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, u32>) {
+        let count = |variant| (self.0.mac(variant) as u32, self.0.counts(variant).missing);
+        let (mac, missing): (Vec<_>, Vec<_>) =
+            (0..self.0.genotypes().variants() as u32).map(count).unzip();
+        (mac.into_pyarray(py), missing.into_pyarray(py))
+    }
+
+    fn minor_is_alt(&self, variants: Vec<u32>) -> Vec<bool> {
+        variants.into_iter().map(|variant| self.0.minor_is_alt(variant)).collect()
+    }
+
+    fn carriers<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        variants: PyReadonlyArray1<u32>,
+        starts: PyReadonlyArray1<usize>,
+    ) -> PyResult<Array<'py, u32>> {
+        let (variants, starts) = (variants.as_slice()?, starts.as_slice()?);
+        let counts: Vec<u32> = runtime.run(py, |control| {
+            let count = |gene: &[usize]| self.0.carriers(&variants[gene[0]..gene[1]]);
+            starts.par_windows(2).map(|gene| control.advance(0).map(|()| count(gene))).collect()
+        })?;
+        Ok(counts.into_pyarray(py))
+    }
+
+    fn fingerprints<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        variants: PyReadonlyArray1<u32>,
+    ) -> PyResult<Array<'py, u64>> {
+        let variants = to_vec(&variants);
+        let hashes: Vec<u64> = runtime
+            .run(py, |_| Ok(variants.par_iter().map(|&v| self.0.fingerprint(v)).collect()))?;
+        Ok(hashes.into_pyarray(py))
+    }
+}

@@ -1,0 +1,145 @@
+//! The gene summary, from which every screen and test is computed.
+
+use super::COLLINEAR;
+use super::gram::Gram;
+use crate::numeric::linalg::{Matrix, as_column, dot, subtract_product};
+
+/// What a model leaves unexplained.
+#[derive(Clone, Copy)]
+pub struct Fit {
+    pub rss: f64,
+    pub df: f64,
+}
+
+impl Fit {
+    /// The residual variance.
+    pub fn dispersion(self) -> f64 {
+        self.rss / self.df
+    }
+
+    /// After explaining more. The floor keeps rounding error in a perfect fit from being evidence.
+    pub fn less(self, explained: f64, df: f64) -> Self {
+        Self { rss: (self.rss - explained).max(self.rss * 1e-10), df: self.df - df }
+    }
+}
+
+/// With Q an orthonormal basis of a model and r its residual: u = G'r and V = G'G - (Q'G)'(Q'G).
+///
+/// V is kept as those two parts, so that a gene of any size takes memory in proportion.
+pub struct Summary {
+    /// u.
+    pub score: Vec<f64>,
+    pub gram: Gram,
+    /// Q'G, a column for each variant.
+    pub loadings: Matrix,
+    pub fit: Fit,
+}
+
+impl Summary {
+    /// The diagonal of V, with exactly 0 for a variant that the model explains.
+    pub fn variances(&self) -> Vec<f64> {
+        let variance = |(j, &square): (usize, &f64)| {
+            let loadings = self.loadings.col_as_slice(j);
+            unless_collinear(square - dot(loadings, loadings), square)
+        };
+        self.gram.diagonal.iter().enumerate().map(variance).collect()
+    }
+
+    /// w'Vw, likewise.
+    pub fn variance_along(&self, weights: &[f64]) -> f64 {
+        let square = dot(weights, &self.gram.times(weights));
+        unless_collinear(square - (&self.loadings * as_column(weights)).squared_norm_l2(), square)
+    }
+
+    /// Vx.
+    pub fn times(&self, vector: &[f64]) -> Vec<f64> {
+        let explained = self.loadings.transpose() * (&self.loadings * as_column(vector));
+        let products = self.gram.times(vector).into_iter();
+        products.zip(explained.col_as_slice(0)).map(|(all, part)| all - part).collect()
+    }
+
+    /// The dense block of WVW for the given variants, W being diagonal.
+    pub fn kernel(&self, members: &[usize], weights: &[f64]) -> Matrix {
+        let size = members.len();
+        let (mut block, mut places) = (Matrix::zeros(size, size), vec![None; self.score.len()]);
+        for (place, &j) in members.iter().enumerate() {
+            places[j] = Some(place);
+            block[(place, place)] = self.gram.diagonal[j] * weights[j].powi(2);
+        }
+        for &(j, k, value) in &self.gram.pairs {
+            if let (Some(a), Some(b)) = (places[j as usize], places[k as usize]) {
+                block[(a, b)] = value * weights[j as usize] * weights[k as usize];
+                block[(b, a)] = block[(a, b)];
+            }
+        }
+        let weighted = self.weighted_loadings(members, weights);
+        subtract_product(block.as_mut(), weighted.transpose(), weighted.as_ref());
+        block
+    }
+
+    /// The sum of squares of each row of WVW, without forming it.
+    pub fn kernel_row_squares(&self, weights: &[f64]) -> Vec<f64> {
+        let all: Vec<usize> = (0..weights.len()).collect();
+        let low = self.weighted_loadings(&all, weights);
+        let image = (&low * low.transpose()) * &low;
+        let inner = |j: usize, k: usize| dot(low.col_as_slice(j), low.col_as_slice(k));
+        // The low-rank part alone, and then (s - l)^2 - l^2 wherever the sparse part has an entry s.
+        let change = |j: usize, k: usize, value: f64| {
+            let entry = value * weights[j] * weights[k];
+            entry * (entry - 2.0 * inner(j, k))
+        };
+        let own = |j: usize| {
+            dot(low.col_as_slice(j), image.col_as_slice(j)) + change(j, j, self.gram.diagonal[j])
+        };
+        let mut squares: Vec<f64> = all.into_iter().map(own).collect();
+        for &(j, k, value) in &self.gram.pairs {
+            let change = change(j as usize, k as usize, value);
+            squares[j as usize] += change;
+            squares[k as usize] += change;
+        }
+        squares
+    }
+
+    /// Takes further orthonormal directions into the model, given their inner products with the
+    /// variants and with the residual. The caller updates `fit`.
+    pub fn extend(&mut self, loadings: &Matrix, residual: &[f64]) {
+        for (j, score) in self.score.iter_mut().enumerate() {
+            *score -= dot(loadings.col_as_slice(j), residual);
+        }
+        let old = self.loadings.nrows();
+        self.loadings
+            .resize_with(old + loadings.nrows(), self.score.len(), |i, j| loadings[(i - old, j)]);
+    }
+
+    /// Takes one of the gene's own variants into the model. It needs all pairs of the Gram matrix.
+    pub fn condition_on(&mut self, variant: usize) {
+        let mut unit = vec![0.0; self.score.len()];
+        unit[variant] = 1.0;
+        let covariances = self.times(&unit);
+        let norm = covariances[variant].sqrt();
+        let gain = self.score[variant] / norm;
+        self.extend(&Matrix::from_fn(1, unit.len(), |_, j| covariances[j] / norm), &[gain]);
+        self.fit = self.fit.less(gain * gain, 1.0);
+    }
+
+    /// Each variant's least-squares effect and its standard error, were it added to the model.
+    /// NaN for a variant that the model explains.
+    pub fn effects(&self) -> Vec<(f64, f64)> {
+        let effect = |(&score, variance): (&f64, f64)| {
+            let variance = if variance > 0.0 { variance } else { f64::NAN };
+            let fit = self.fit.less(score * score / variance, 1.0);
+            (score / variance, (fit.dispersion() / variance).sqrt())
+        };
+        self.score.iter().zip(self.variances()).map(effect).collect()
+    }
+
+    fn weighted_loadings(&self, members: &[usize], weights: &[f64]) -> Matrix {
+        Matrix::from_fn(self.loadings.nrows(), members.len(), |row, place| {
+            self.loadings[(row, members[place])] * weights[members[place]]
+        })
+    }
+}
+
+fn unless_collinear(variance: f64, square: f64) -> f64 {
+    if variance > COLLINEAR * square { variance } else { 0.0 }
+}

@@ -1,0 +1,79 @@
+//! Bit operations on packed calls: 16 samples a word.
+
+use super::column::Counts;
+
+/// The low bit of every sample.
+pub const LOW: u32 = 0x5555_5555;
+
+pub fn words_for(samples: usize) -> usize {
+    samples.div_ceil(16)
+}
+
+#[inline]
+pub fn get(words: &[u32], sample: usize) -> u8 {
+    (words[sample / 16] >> (sample % 16 * 2) & 3) as u8
+}
+
+#[inline]
+pub fn set(words: &mut [u32], sample: usize, code: u8) {
+    let shift = sample % 16 * 2;
+    let word = &mut words[sample / 16];
+    *word = *word & !(3 << shift) | u32::from(code) << shift;
+}
+
+/// Fills `words` from the same layout in bytes, which may lack the last word's padding.
+pub fn load(words: &mut [u32], bytes: &[u8]) {
+    bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
+}
+
+pub fn clear_padding(words: &mut [u32], samples: usize) {
+    if let (Some(last), used @ 1..) = (words.last_mut(), samples % 16) {
+        *last &= (1 << (2 * used)) - 1;
+    }
+}
+
+/// Swaps codes 0 and 2.
+pub fn flip(words: &mut [u32], samples: usize) {
+    for word in words.iter_mut() {
+        *word ^= (!*word & LOW) << 1;
+    }
+    clear_padding(words, samples);
+}
+
+#[inline]
+pub fn for_each(words: &[u32], mut visit: impl FnMut(usize, u8)) {
+    for_each_marked(words, |word| word | word >> 1, |sample| visit(sample, get(words, sample)));
+}
+
+#[inline]
+pub fn for_each_missing(words: &[u32], visit: impl FnMut(usize)) {
+    for_each_marked(words, |word| word & word >> 1, visit);
+}
+
+/// Visits the samples whose low bit `mark` sets.
+#[inline]
+fn for_each_marked(words: &[u32], mark: impl Fn(u32) -> u32, mut visit: impl FnMut(usize)) {
+    for (index, &word) in words.iter().enumerate() {
+        let mut marked = mark(word) & LOW;
+        while marked != 0 {
+            visit(index * 16 + marked.trailing_zeros() as usize / 2);
+            marked &= marked - 1;
+        }
+    }
+}
+
+/// Counts the codes in a run of words, with the processor's widest instructions.
+pub fn count(words: impl Iterator<Item = u32>) -> Counts {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let (mut low, mut high, mut both) = (0, 0, 0);
+            for word in words {
+                low += (word & LOW).count_ones();
+                high += (word >> 1 & LOW).count_ones();
+                both += (word & word >> 1 & LOW).count_ones();
+            }
+            Counts { ones: low - both, twos: high - both, missing: both }
+        },
+    )
+}

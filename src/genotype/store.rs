@@ -1,0 +1,87 @@
+//! The calls file of a store's shard, which is used in place through a memory map.
+//!
+//! All words are little-endian u32: two of magic, the samples, the variants, and then for each
+//! block its length in words, its CRC-32 and its words.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::column::Calls;
+use super::formats::map;
+use super::matrix::{Genotypes, Words};
+use super::{block, packed};
+use crate::control::Control;
+use crate::error::{Error, Result};
+
+const MAGIC: &[u8; 8] = b"RSVCALL1";
+
+pub fn write(path: &Path, genotypes: &Genotypes, control: &Control) -> Result<()> {
+    let fault = |error| Error::file(path, error);
+    let mut file = BufWriter::new(File::create(path).map_err(fault)?);
+    let mut put = |bytes: &[u8]| file.write_all(bytes).map_err(fault);
+    put(MAGIC)?;
+    put(bytemuck::cast_slice(&[genotypes.samples() as u32, genotypes.variants() as u32]))?;
+    control.begin(genotypes.blocks.len());
+    for words in genotypes.blocks.iter().map(Words::get) {
+        let bytes = bytemuck::cast_slice(words);
+        put(bytemuck::cast_slice(&[words.len() as u32, crc32fast::hash(bytes)]))?;
+        put(bytes)?;
+        control.advance(1)?;
+    }
+    file.flush().and_then(|()| file.get_ref().sync_all()).map_err(fault)
+}
+
+pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
+    let damaged = || Error::file(path, "the store is truncated or damaged; import it again");
+    let map = Arc::new(map(path)?);
+    let pair = |at: usize| {
+        let bytes = map.get(at..at + 8).ok_or_else(damaged)?;
+        Ok(bytemuck::pod_read_unaligned::<[u32; 2]>(bytes))
+    };
+    if !map.starts_with(MAGIC) {
+        return Err(damaged());
+    }
+    let [samples, variants] = pair(8)?.map(|count| count as usize);
+    let (mut blocks, mut checksums, mut at) = (Vec::new(), Vec::new(), 16);
+    while at < map.len() {
+        let [length, checksum] = pair(at)?;
+        let start = at + 8;
+        at = start + 4 * length as usize;
+        blocks.push(Words::Mapped(map.clone(), start..at));
+        checksums.push(checksum);
+    }
+    if at > map.len() {
+        return Err(damaged());
+    }
+    control.begin(blocks.len());
+    blocks.par_iter().zip(checksums).try_for_each(|(words, checksum)| {
+        let intact = crc32fast::hash(bytemuck::cast_slice(words.get())) == checksum;
+        if intact && names_only_samples(words.get(), samples) {
+            control.advance(1)
+        } else {
+            Err(damaged())
+        }
+    })?;
+    Genotypes::index(samples, blocks).filter(|g| g.variants() == variants).ok_or_else(damaged)
+}
+
+/// Whether every entry is of an existing sample, so that no later lookup can be out of bounds.
+fn names_only_samples(mut words: &[u32], samples: usize) -> bool {
+    while let Some((column, length)) = block::column_at(words, samples) {
+        let valid = match column.calls {
+            Calls::Lists(lists) => {
+                lists.iter().all(|list| list.iter().max().is_none_or(|&i| (i as usize) < samples))
+            }
+            Calls::Packed(words) => (samples..words.len() * 16).all(|i| packed::get(words, i) == 0),
+        };
+        if !valid {
+            return false;
+        }
+        words = &words[length..];
+    }
+    words.is_empty()
+}

@@ -1,0 +1,5 @@
+//! Linear algebra and tail probabilities. Probabilities are natural logs throughout.
+
+pub mod linalg;
+pub mod quadratic;
+pub mod tail;

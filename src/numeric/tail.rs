@@ -1,0 +1,95 @@
+//! Normal tails and the Cauchy combination, in logs.
+
+use std::f64::consts::{LN_2, PI, SQRT_2};
+
+/// ln P(Z > z) for a standard normal Z.
+pub fn normal(z: f64) -> f64 {
+    if z < 35.0 {
+        return libm::erfc(z / SQRT_2).ln() - LN_2;
+    }
+    // erfc underflows near 38; here the series of Mills' ratio is good to 1e-10.
+    let t = (z * z).recip();
+    -0.5 * z * z - (z * (2.0 * PI).sqrt()).ln() + (-t * (1.0 - 3.0 * t * (1.0 - 5.0 * t))).ln_1p()
+}
+
+/// ln P(X > x) for a chi-square X with one degree of freedom.
+pub fn chi_square(x: f64) -> f64 {
+    normal(x.sqrt()) + LN_2
+}
+
+/// The z with P(Z < z) = p.
+pub fn normal_quantile(p: f64) -> f64 {
+    -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)
+}
+
+/// The Cauchy combination (Liu and Xie 2020): cot(pi p) is the weighted mean of the `cot(pi p_i)`.
+#[derive(Default)]
+pub struct Cauchy {
+    weight: f64,
+    /// The sum of terms is `sum * exp(scale)`, so that no p is too small.
+    sum: f64,
+    scale: f64,
+}
+
+impl Cauchy {
+    /// Larger p-values count as this: one near 1 would cancel any evidence.
+    const LARGEST_P: f64 = 0.95;
+    /// Under exp of this, cot(pi p) = 1 / (pi p) to machine precision.
+    const TINY: f64 = -20.0;
+
+    pub fn add(&mut self, weight: f64, ln_p: f64) {
+        let (term, scale) = if ln_p < Self::TINY {
+            (PI.recip(), -ln_p)
+        } else {
+            ((PI * ln_p.exp().min(Self::LARGEST_P)).tan().recip(), 0.0)
+        };
+        if scale > self.scale {
+            self.sum *= (self.scale - scale).exp();
+            self.scale = scale;
+        }
+        self.sum += weight * term * (scale - self.scale).exp();
+        self.weight += weight;
+    }
+
+    /// None if nothing was added.
+    pub fn ln_p(&self) -> Option<f64> {
+        if self.weight <= 0.0 {
+            return None;
+        }
+        let mean = self.sum / self.weight;
+        let far = -(PI * mean).ln() - self.scale;
+        Some(if far < Self::TINY { far } else { (1f64.atan2(mean * self.scale.exp()) / PI).ln() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn combine(ln_ps: &[f64]) -> f64 {
+        let mut cauchy = Cauchy::default();
+        for &ln_p in ln_ps {
+            cauchy.add(1.0, ln_p);
+        }
+        cauchy.ln_p().unwrap()
+    }
+
+    #[test]
+    fn the_series_continues_erfc() {
+        assert!((normal(36.0) - (libm::erfc(36.0 / SQRT_2) / 2.0).ln()).abs() < 1e-9);
+        assert!((chi_square(3.841_458_820_694_124) - 0.05f64.ln()).abs() < 1e-12);
+    }
+
+    #[test]
+    fn equal_p_values_combine_to_themselves() {
+        for ln_p in [-0.1, -3.0, -19.9, -20.1, -800.0, -1e5] {
+            assert!((combine(&[ln_p; 3]) / ln_p - 1.0).abs() < 1e-10);
+        }
+    }
+
+    #[test]
+    fn a_p_of_one_does_not_swamp_the_rest() {
+        assert!((combine(&[0.0, -12.0]) - (LN_2 - 12.0)).abs() < 1e-3);
+        assert!((combine(&[-3000.0, 0.0]) - (LN_2 - 3000.0)).abs() < 1e-9);
+    }
+}
