@@ -1,0 +1,35 @@
+"""Joint selection of the genes behind a trait from exome data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from raresieve.errors import InputError
+
+if TYPE_CHECKING:
+    from raresieve._core import __version__
+    from raresieve.genotypes import Genotypes, open_genotypes
+    from raresieve.methods.selection import select
+    from raresieve.results import Result
+    from raresieve.study import Study
+
+__all__ = ["Genotypes", "InputError", "Result", "Study", "__version__", "open_genotypes", "select"]
+
+# Loaded on first use: the command line must cap the threads before NumPy and polars start theirs.
+_HOMES = {
+    "Genotypes": "genotypes",
+    "Result": "results",
+    "Study": "study",
+    "__version__": "_core",
+    "open_genotypes": "genotypes",
+    "select": "methods.selection",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'raresieve' has no attribute '{name}'")
+    return getattr(import_module(f"raresieve.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from raresieve.cli import main
+
+main()

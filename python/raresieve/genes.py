@@ -1,0 +1,126 @@
+"""Which variants belong to which gene."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from raresieve import exclusions
+from raresieve.errors import InputError
+from raresieve.io.gene_files import GeneRegions, GeneSets
+from raresieve.variants import match_variants, standard_chrom, variant_names
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Genes:
+    #: `gene chrom start end`, in genome order.
+    table: pl.DataFrame
+    #: Memberships, sorted by gene and then by variant. Genes may overlap.
+    gene: NDArray[np.uint32]
+    variant: NDArray[np.uint32]
+    excluded: pl.DataFrame
+
+
+def index_genes(definition: GeneSets | GeneRegions, sites: pl.DataFrame) -> Genes:
+    if isinstance(definition, GeneSets):
+        genes = _from_sets(definition, sites)
+    else:
+        genes = _from_regions(definition, sites)
+    if not genes.variant.size:
+        ours = sites.head(1).with_columns(name=variant_names(sites.head(1))).to_dicts()
+        have = "{name} at {chrom}:{pos}".format(**ours[0]) if ours else "no variants"
+        raise InputError(
+            f"{definition.path}: no gene matches any variant. It has {definition.example}, and "
+            f"the genotypes have {have}. Check that both use the same genome build and names"
+        )
+    return genes
+
+
+def genes_from_pairs(
+    names: pl.Series, pairs: pl.DataFrame, sites: pl.DataFrame, excluded: pl.DataFrame
+) -> Genes:
+    """From `gene` and `variant`, rows of `names` and `sites`. A gene spans its variants."""
+    located = pairs.hstack(sites.select("chrom", "pos")[pairs["variant"]])
+    # A set may reach over several chromosomes; it is placed on that of its first entry.
+    located = located.filter(pl.col("chrom") == pl.col("chrom").first().over("gene"))
+    spans = located.group_by("gene").agg(
+        pl.col("chrom").first(), start=pl.col("pos").min(), end=pl.col("pos").max()
+    )
+    table = pl.DataFrame({"name": names}).with_row_index("gene").join(spans, "gene", "left")
+    return _in_genome_order(table, pairs, excluded)
+
+
+def _from_sets(sets: GeneSets, sites: pl.DataFrame) -> Genes:
+    entries = sets.members
+    names = entries["gene"].unique(maintain_order=True)
+    numbers = entries["gene"].cast(pl.Enum(names)).to_physical().cast(pl.UInt32)
+    matches = match_variants(entries["variant"], sites).sort("entry")
+    absent = np.ones(entries.height, dtype=bool)
+    absent[matches["entry"].to_numpy()] = False
+    lost = entries["variant"].filter(absent).unique(maintain_order=True)
+    pairs = matches.select("variant", gene=numbers.gather(matches["entry"]))
+    excluded = exclusions.rows("variant", lost, "in the gene file but not in the genotypes")
+    return genes_from_pairs(names, pairs, sites, excluded)
+
+
+def _from_regions(regions: GeneRegions, sites: pl.DataFrame) -> Genes:
+    intervals = regions.intervals.with_columns(chrom=standard_chrom(regions.intervals["chrom"]))
+    everywhere = intervals["gene"].unique().sort()
+    by_chrom = sites.with_row_index("variant").partition_by("chrom", as_dict=True)
+    intervals = intervals.filter(pl.col("chrom").is_in([chrom for (chrom,) in by_chrom]))
+    table = (
+        intervals.group_by("chrom", name="gene")
+        .agg(pl.col("start").min(), pl.col("end").max())
+        .sort("name", "chrom")
+        .unique("name", keep="first", maintain_order=True)
+        .with_row_index("gene")
+    )
+    intervals = intervals.rename({"gene": "name"}).join(table.select("name", "gene"), "name")
+    pairs = [pl.DataFrame(schema={"gene": pl.UInt32, "variant": pl.UInt32})]
+    for chrom, part in intervals.partition_by("chrom", as_dict=True).items():
+        pairs.append(_overlaps(part.sort("start"), by_chrom[chrom].sort("pos")))
+    elsewhere = everywhere.filter(~everywhere.is_in(table["name"].implode()))
+    excluded = [
+        exclusions.rows("gene", regions.non_coding, "non-coding"),
+        exclusions.rows("gene", elsewhere, "no genotypes on its chromosome"),
+    ]
+    return _in_genome_order(table, pl.concat(pairs), pl.concat(excluded))
+
+
+def _overlaps(intervals: pl.DataFrame, sites: pl.DataFrame) -> pl.DataFrame:
+    """A variant's REF allele starts inside an interval, or reaches over an interval's start."""
+    start, end, first = (s.to_numpy() for s in (intervals["start"], intervals["end"], sites["pos"]))
+    last = first + sites["ref"].str.len_bytes().to_numpy() - 1
+    holder, inside = _within(first, start, end)
+    reacher, reached = _within(start, first + 1, last)
+    return pl.DataFrame(
+        {
+            "gene": intervals["gene"].gather(np.concatenate([holder, reached])),
+            "variant": sites["variant"].gather(np.concatenate([inside, reacher])),
+        }
+    )
+
+
+def _within(points: Indices, low: Indices, high: Indices) -> tuple[Indices, Indices]:
+    """Each range, and each of the sorted points from its low to its high end."""
+    begin = np.searchsorted(points, low)
+    counts = np.maximum(np.searchsorted(points, high, side="right") - begin, 0)
+    ranges = np.repeat(np.arange(low.size), counts)
+    return ranges, np.arange(ranges.size) + (begin - np.cumsum(counts) + counts)[ranges]
+
+
+def _in_genome_order(table: pl.DataFrame, pairs: pl.DataFrame, excluded: pl.DataFrame) -> Genes:
+    number = pl.col("chrom").cast(pl.Int64, strict=False)
+    table = table.sort(number, "chrom", "start", "end", "name", nulls_last=True)
+    place = np.argsort(table["gene"].to_numpy())
+    keys = np.sort(place[pairs["gene"].to_numpy()] << 32 | pairs["variant"].to_numpy())
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return Genes(
+        table.select(pl.col("name").alias("gene"), "chrom", "start", "end"),
+        (keys >> 32).astype(np.uint32),
+        keys.astype(np.uint32),
+        excluded,
+    )

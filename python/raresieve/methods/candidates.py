@@ -1,0 +1,98 @@
+"""What may enter one trait's model: genes, and single variants outside their evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from raresieve.errors import InputError, TraitError
+from raresieve.exclusions import Reason, Reasons
+from raresieve.io.text import read_lines
+from raresieve.options import SelectOptions, StrPath
+from raresieve.study import Study, Trait
+from raresieve.variants import match_variants, variant_names
+
+# Rarer variants outside the genes do not compete.
+MIN_SINGLE_MAC = 20
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Numbered with the tested genes first, and the single variants after them."""
+
+    #: Each tested gene's row in the study's gene table.
+    genes: NDArray[np.intp]
+    #: Candidate c has `variants[starts[c]:starts[c + 1]]`.
+    variants: NDArray[np.uint32]
+    starts: NDArray[np.uintp]
+    names: pl.Series
+    #: The single variants are in the model from the start, and stay.
+    forced: bool
+    reasons: Reasons
+
+    def __len__(self) -> int:
+        return self.starts.size - 1
+
+    def is_gene(self, candidate: int) -> bool:
+        return candidate < self.genes.size
+
+    def members(self, candidate: int) -> list[int]:
+        return list(self.variants[self.starts[candidate] : self.starts[candidate + 1]].tolist())
+
+
+def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
+    """The variants of a file or a list; None for `auto` and `none`."""
+    if isinstance(condition, str) and condition in ("auto", "none"):
+        return None
+    if isinstance(condition, str | PathLike):
+        source, lines = str(condition), read_lines(Path(condition))["text"]
+        lines = lines.filter(~lines.str.starts_with("#"))
+        names = lines.str.extract_all(r'[^\s,"]+').explode().drop_nulls().str.strip_chars(";")
+    else:
+        source, names = "condition", pl.Series(list(condition), dtype=pl.String)
+    matches = match_variants(names, study.genotypes.sites)
+    if absent := sorted(set(range(len(names))) - set(matches["entry"])):
+        raise InputError(
+            f"{source}: '{names[absent[0]]}' is not a variant of the genotypes. "
+            "List IDs or chrom:pos:ref:alt, one on each line and with no header"
+        )
+    return np.unique(matches["variant"].to_numpy())
+
+
+def find_candidates(
+    study: Study, trait: Trait, options: SelectOptions, forced: NDArray[np.uint32] | None
+) -> Candidates:
+    usable = trait.reasons == Reason.USED
+    counted = usable & (trait.maf <= (options.max_maf or 0.5))
+    keep = counted[study.genes.variant]
+    members = study.genes.variant[keep]
+    sizes = np.bincount(study.genes.gene[keep], minlength=study.genes.table.height)
+    genes = np.flatnonzero(sizes)
+    if not genes.size:
+        raise TraitError("no gene has a variant that varies in its samples and passes the filters")
+
+    reasons = np.where(usable, Reason.NO_GENE, trait.reasons).astype(np.uint8)
+    reasons[study.genes.variant[~keep & usable[study.genes.variant]]] = Reason.TOO_COMMON
+    reasons[members] = Reason.USED
+    if forced is not None:
+        # The user's choice outranks FILTER and the missing rate, but a constant cannot be fitted.
+        singles = forced[(trait.mac[forced] > 0) & (trait.reasons[forced] != Reason.REPEATED)]
+    else:
+        outside = usable & (reasons != Reason.USED) & (trait.mac >= MIN_SINGLE_MAC)
+        singles = np.flatnonzero(outside & (options.condition == "auto")).astype(np.uint32)
+    reasons[singles] = Reason.USED
+
+    sizes = np.concatenate([[0], sizes[genes], np.ones_like(singles)])
+    names = study.genes.table["gene"].gather(genes), variant_names(study.genotypes.sites[singles])
+    return Candidates(
+        genes,
+        np.concatenate([members, singles]),
+        np.cumsum(sizes).astype(np.uintp),
+        pl.concat(names),
+        forced is not None,
+        reasons,
+    )

@@ -1,0 +1,104 @@
+"""One trait's rows of the gene and variant tables."""
+
+import numpy as np
+import polars as pl
+
+from raresieve.methods.joint import JointModel, empty_model
+from raresieve.methods.sieve import Outcome
+from raresieve.null_model import NullModel
+from raresieve.runtime import Run
+from raresieve.study import Study
+from raresieve.variants import variant_names
+
+
+def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> pl.DataFrame:
+    """A row for every gene. One with no usable variant has no evidence."""
+    trait, candidates = model.trait, model.candidates
+    count, names = candidates.genes.size, candidates.names
+    starts = candidates.starts[: count + 1]
+    bounds = starts.astype(np.int64)
+    allele_sums = np.concatenate([[0], np.cumsum(trait.mac[candidates.variants], dtype=np.int64)])
+    selected = [term for term in model.terms if candidates.is_gene(term)]
+    selected.sort(key=lambda term: (-round(outcome.conditional[term], 6), term))
+
+    def sparse(values: dict[int, str] | dict[int, int], dtype: type[pl.DataType]) -> pl.Series:
+        return pl.Series([values.get(gene) for gene in range(count)], dtype=dtype)
+
+    def tied(*, genes: bool) -> pl.Series:
+        lists = {
+            term: ",".join(names[rival] for rival in rivals if candidates.is_gene(rival) == genes)
+            for term, rivals in outcome.ties.items()
+        }
+        return sparse({term: text for term, text in lists.items() if text}, pl.String)
+
+    rank = sparse({term: place for place, term in enumerate(selected, 1)}, pl.Int64)
+    causes = {gene: str(names[term]) for gene, term in outcome.explained_by.items()}
+    tested = pl.DataFrame(
+        {
+            "gene": names[:count],
+            "n_variants": np.diff(bounds),
+            "mac": np.diff(allele_sums[bounds]),
+            "carriers": trait.cohort.carriers(run.core, candidates.variants, starts),
+            "selected": rank.is_not_null(),
+            "rank": rank,
+            "log10p": model.alone[:count],
+            "log10p_cond": outcome.conditional[:count],
+            "explained_by": sparse(causes, pl.String),
+            "tied_with": tied(genes=True),
+            "tied_variants": tied(genes=False),
+        }
+    )
+    table = study.genes.table.join(tested, "gene", "left", maintain_order="left")
+    counts = pl.col("n_variants", "mac", "carriers", "selected").cast(pl.Int64).fill_null(0)
+    return table.with_columns(counts).select(pl.lit(trait.name).alias("trait"), pl.all())
+
+
+def variant_table(study: Study, model: JointModel, null: NullModel, run: Run) -> pl.DataFrame:
+    """The variants of the terms, with effects on the untransformed trait.
+
+    The drivers of all terms are fitted jointly. Any other variant's effect is the one it would have
+    if it alone were added to them.
+    """
+    trait, candidates = model.trait, model.candidates
+    terms = sorted(model.terms)
+    drivers = {term: model.drivers(term) for term in terms}
+    fitted = list(dict.fromkeys(driver for own in drivers.values() for driver in own))
+    raw = empty_model(trait, null, null.raw_residual)
+    for driver in fitted:
+        raw.add(run.core, [driver])
+    joint = {driver: raw.effects(run.core, [driver], k)[0] for k, driver in enumerate(fitted)}
+
+    rows = []
+    for term in terms:
+        gene = candidates.names[term] if candidates.is_gene(term) else None
+        members = candidates.members(term)
+        # The data cannot choose among equal columns, so all of them are drivers.
+        stands_for = model.equal_columns(drivers[term], members)
+        for variant, effect in zip(members, raw.effects(run.core, members, None), strict=True):
+            driver = stands_for.get(variant)
+            twin = None if driver == variant else driver
+            rows.append((gene, variant, *joint.get(driver, effect), driver is not None, twin))
+    schema = {"gene": pl.String, "index": pl.UInt32, "beta": pl.Float64, "se": pl.Float64}
+    table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
+
+    index, sites = table["index"].to_numpy(), study.genotypes.sites
+    own = sites[index]
+    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(index.tolist()), dtype=pl.Boolean)
+    return table.with_columns(
+        *own.select("chrom", "pos", "ref", "alt"),
+        pl.col("beta", "se").fill_nan(None),
+        trait=pl.lit(trait.name),
+        variant=variant_names(own),
+        effect_allele=own["alt"].zip_with(minor_is_alt, own["ref"]),
+        maf=pl.Series(trait.maf[index]),
+        mac=pl.Series(trait.mac[index], dtype=pl.Int64),
+        equal_to=variant_names(sites.select(pl.all().gather(table["twin"]))),
+    ).select(
+        *("trait", "gene", "variant", "chrom", "pos", "ref", "alt", "effect_allele"),
+        "maf",
+        "mac",
+        "beta",
+        "se",
+        "driver",
+        "equal_to",
+    )

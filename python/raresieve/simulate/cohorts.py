@@ -1,0 +1,68 @@
+"""Cohorts with the shape of real exome studies."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from raresieve import _core
+from raresieve.genotypes import Genotypes
+from raresieve.io.shard import with_counts
+from raresieve.io.tables import sample_ids
+from raresieve.runtime import Run
+
+_CHROMOSOMES = 22
+_GENE_GAP = 20_000
+
+
+class Shape(NamedTuple):
+    samples: int
+    variants: int
+    genes: int
+    #: Of variants with a minor allele frequency of 1% or more.
+    common_share: float
+
+
+PRESETS = {
+    "mini": Shape(697, 24_487, 3_205, 0.28),
+    "mid": Shape(5_000, 50_000, 2_000, 0.08),
+    "exome": Shape(50_000, 1_000_000, 18_000, 0.03),
+}
+
+
+def simulate_cohort(
+    shape: Shape, run: Run, *, seed: int, missing_rate: float = 0.0
+) -> tuple[Genotypes, pl.Series]:
+    """The genotypes, and each variant's gene."""
+    rng = np.random.default_rng([seed, 0])
+    # Log-normal sizes. Quantiles, not draws, give every seed the same workload.
+    levels = (np.arange(shape.genes) + 1.0) / (shape.genes + 1)
+    weights = rng.permutation(np.exp(_core.normal_quantiles(levels)))
+    ends = np.round(np.cumsum(weights) / weights.sum() * (shape.variants - shape.genes))
+    sizes = (np.diff(ends, prepend=0) + 1).astype(np.uint32)
+    calls = _core.Calls.simulate(
+        run.core, shape.samples, sizes, shape.common_share, missing_rate, seed
+    )
+
+    gene = np.repeat(np.arange(shape.genes), sizes)
+    gaps = rng.integers(1, 60, gene.size) + _GENE_GAP * (np.diff(gene, prepend=-1) > 0)
+    reference = rng.integers(4, size=gene.size)
+    bases = pl.Series(list("ACGT"))
+    sites = pl.DataFrame(
+        {
+            "chrom": gene * _CHROMOSOMES // shape.genes + 1,
+            "pos": gaps,
+            "id": _numbered("v", shape.variants),
+            "ref": bases.gather(reference),
+            "alt": bases.gather((reference + rng.integers(1, 4, gene.size)) % 4),
+        }
+    ).with_columns(pl.col("pos").cum_sum().over("chrom"), filter=pl.lit("."))
+    samples = sample_ids(_numbered("S", shape.samples))
+    genotypes = Genotypes(calls, samples, with_counts(sites, calls))
+    return genotypes, _numbered("GENE", shape.genes).gather(gene)
+
+
+def _numbered(prefix: str, count: int) -> pl.Series:
+    return prefix + pl.int_range(1, count + 1, eager=True).cast(pl.String).str.zfill(
+        len(str(count))
+    )

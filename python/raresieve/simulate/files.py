@@ -1,0 +1,61 @@
+"""A simulation as the files that `select` reads."""
+
+from pathlib import Path
+
+import polars as pl
+
+from raresieve.arrays import genes_from_labels
+from raresieve.errors import InputError
+from raresieve.genes import index_genes
+from raresieve.genotypes import Paths, read_genotypes
+from raresieve.io.gene_files import read_genes
+from raresieve.io.output import Folder, write_tsv
+from raresieve.io.plink import write_pgen
+from raresieve.io.shard import Shard
+from raresieve.options import Preset, SimulateOptions
+from raresieve.runtime import running
+from raresieve.simulate.cohorts import PRESETS, simulate_cohort
+from raresieve.simulate.traits import Simulated, simulate_traits
+
+_TRAIT_FILES = ("truth.tsv", "pheno.tsv", "covar.tsv")
+_COHORT_FILES = ("genotypes.pgen", "genotypes.pvar", "genotypes.psam", "genes.txt")
+
+
+def simulate_files(
+    out: Path,
+    options: SimulateOptions,
+    *,
+    preset: Preset | None = None,
+    genotypes: Paths = (),
+    genes: Path | None = None,
+    overwrite: bool = False,
+) -> Simulated:
+    """A preset cohort with its traits, or else traits on the given genotypes and genes."""
+    if bool(preset) == bool(genotypes) or bool(genotypes) != bool(genes):
+        raise InputError("give either --preset, or genotypes and --genes")
+    if genotypes and options.missing_rate:
+        raise InputError("--missing-rate applies only to a --preset")
+    owned = _TRAIT_FILES + (_COHORT_FILES if preset else ())
+    with running(options.threads) as run, Folder(out, owned, overwrite).writing() as folder:
+        if genes:
+            definition = read_genes(genes, "coding")
+            cohort = read_genotypes(genotypes, run)
+            index = index_genes(definition, cohort.sites)
+        else:
+            with run.stage("simulate", f"Simulating the {preset} cohort"):
+                cohort, labels = simulate_cohort(
+                    PRESETS[str(preset)], run, seed=options.seed, missing_rate=options.missing_rate
+                )
+                index = genes_from_labels(labels, cohort.sites)
+                shard = Shard(cohort.calls, cohort.samples, cohort.variants, [])
+                write_pgen(folder / "genotypes", shard, run)
+                sets = pl.DataFrame({"gene": labels, "variant": cohort.variants["id"]})
+                sets.write_csv(folder / "genes.txt", separator="\t", include_header=False)
+        with run.stage("simulate", "Simulating traits"):
+            simulated = simulate_traits(cohort, index, options)
+        ids = cohort.samples.rename(str.upper).drop([] if cohort.roster.has_fid else ["FID"])
+        # These are inputs, so IDs are written exactly as the genotypes have them.
+        for name, table in (("pheno.tsv", simulated.traits), ("covar.tsv", simulated.covariates)):
+            ids.hstack(table).write_csv(folder / name, separator="\t")
+        write_tsv(simulated.truth, folder / "truth.tsv")
+    return simulated
