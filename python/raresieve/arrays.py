@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from raresieve import _core, exclusions
 from raresieve.covariates import Covariates
 from raresieve.errors import InputError
-from raresieve.genes import Genes, genes_from_pairs
+from raresieve.genes import Genes, gene_numbers, genes_from_pairs
 from raresieve.genotypes import MISSING_CODE, Genotypes
 from raresieve.io.shard import with_counts
 from raresieve.io.tables import sample_ids
@@ -52,8 +52,7 @@ def genes_from_labels(groups: Any, sites: pl.DataFrame) -> Genes:
     if len(labels) != sites.height:
         raise InputError(f"groups has {len(labels)} labels, but X has {sites.height} variants")
     names = labels.drop_nulls().unique(maintain_order=True)
-    numbers = labels.cast(pl.Enum(names)).to_physical().cast(pl.UInt32)
-    pairs = numbers.to_frame().with_row_index("variant").drop_nulls()
+    pairs = gene_numbers(labels, names).to_frame().with_row_index("variant").drop_nulls()
     return genes_from_pairs(names, pairs, sites, _NOTHING)
 
 
@@ -120,7 +119,7 @@ def _column(name: str, values: Any) -> pl.Series:
         column = pl.Series(name, values)
     else:
         if hasattr(values, "isna"):
-            values = np.where(values.isna(), None, np.asarray(values, dtype=object))
+            values = np.asarray(values.astype(object).where(values.notna(), None))
         column = pl.Series(name, [None if item != item else item for item in values], strict=False)
     if column.dtype.is_float():
         return column.fill_nan(None)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from raresieve import exclusions
 from raresieve.errors import InputError
 from raresieve.io.gene_files import GeneRegions, GeneSets
-from raresieve.variants import match_variants, standard_chrom, variant_names
+from raresieve.variants import match_variants, standard_chrom, unmatched_entries, variant_names
 
 Indices = NDArray[np.int64]
 
@@ -39,15 +39,18 @@ def index_genes(definition: GeneSets | GeneRegions, sites: pl.DataFrame) -> Gene
     return genes
 
 
+def gene_numbers(labels: pl.Series, names: pl.Series) -> pl.Series:
+    """Each label's place among the distinct names."""
+    return labels.cast(pl.Enum(names)).to_physical().cast(pl.UInt32)
+
+
 def genes_from_pairs(
     names: pl.Series, pairs: pl.DataFrame, sites: pl.DataFrame, excluded: pl.DataFrame
 ) -> Genes:
     """From `gene` and `variant`, rows of `names` and `sites`. A gene spans its variants."""
     located = pairs.hstack(sites.select("chrom", "pos")[pairs["variant"]])
-    # A set may reach over several chromosomes; it is placed on that of its first entry.
-    located = located.filter(pl.col("chrom") == pl.col("chrom").first().over("gene"))
-    spans = located.group_by("gene").agg(
-        pl.col("chrom").first(), start=pl.col("pos").min(), end=pl.col("pos").max()
+    spans = located.group_by("gene", "chrom").agg(
+        start=pl.col("pos").min(), end=pl.col("pos").max()
     )
     table = pl.DataFrame({"name": names}).with_row_index("gene").join(spans, "gene", "left")
     return _in_genome_order(table, pairs, excluded)
@@ -56,11 +59,10 @@ def genes_from_pairs(
 def _from_sets(sets: GeneSets, sites: pl.DataFrame) -> Genes:
     entries = sets.members
     names = entries["gene"].unique(maintain_order=True)
-    numbers = entries["gene"].cast(pl.Enum(names)).to_physical().cast(pl.UInt32)
-    matches = match_variants(entries["variant"], sites).sort("entry")
-    absent = np.ones(entries.height, dtype=bool)
-    absent[matches["entry"].to_numpy()] = False
-    lost = entries["variant"].filter(absent).unique(maintain_order=True)
+    numbers = gene_numbers(entries["gene"], names)
+    matches = match_variants(entries["variant"], sites)
+    absent = unmatched_entries(entries["variant"], matches)
+    lost = entries["variant"].gather(absent).unique(maintain_order=True)
     pairs = matches.select("variant", gene=numbers.gather(matches["entry"]))
     excluded = exclusions.rows("variant", lost, "in the gene file but not in the genotypes")
     return genes_from_pairs(names, pairs, sites, excluded)
@@ -71,18 +73,13 @@ def _from_regions(regions: GeneRegions, sites: pl.DataFrame) -> Genes:
     everywhere = intervals["gene"].unique().sort()
     by_chrom = sites.with_row_index("variant").partition_by("chrom", as_dict=True)
     intervals = intervals.filter(pl.col("chrom").is_in([chrom for (chrom,) in by_chrom]))
-    table = (
-        intervals.group_by("chrom", name="gene")
-        .agg(pl.col("start").min(), pl.col("end").max())
-        .sort("name", "chrom")
-        .unique("name", keep="first", maintain_order=True)
-        .with_row_index("gene")
-    )
-    intervals = intervals.rename({"gene": "name"}).join(table.select("name", "gene"), "name")
+    names = intervals["gene"].unique().sort()
+    intervals = intervals.with_columns(name="gene", gene=gene_numbers(intervals["gene"], names))
+    table = intervals.group_by("gene", "name", "chrom").agg(pl.min("start"), pl.max("end"))
     pairs = [pl.DataFrame(schema={"gene": pl.UInt32, "variant": pl.UInt32})]
     for chrom, part in intervals.partition_by("chrom", as_dict=True).items():
         pairs.append(_overlaps(part.sort("start"), by_chrom[chrom].sort("pos")))
-    elsewhere = everywhere.filter(~everywhere.is_in(table["name"].implode()))
+    elsewhere = everywhere.filter(~everywhere.is_in(names.implode()))
     excluded = [
         exclusions.rows("gene", regions.non_coding, "non-coding"),
         exclusions.rows("gene", elsewhere, "no genotypes on its chromosome"),
@@ -113,8 +110,10 @@ def _within(points: Indices, low: Indices, high: Indices) -> tuple[Indices, Indi
 
 
 def _in_genome_order(table: pl.DataFrame, pairs: pl.DataFrame, excluded: pl.DataFrame) -> Genes:
+    """A gene with rows for several chromosomes is placed on the first."""
     number = pl.col("chrom").cast(pl.Int64, strict=False)
     table = table.sort(number, "chrom", "start", "end", "name", nulls_last=True)
+    table = table.unique("gene", keep="first", maintain_order=True)
     place = np.argsort(table["gene"].to_numpy())
     keys = np.sort(place[pairs["gene"].to_numpy()] << 32 | pairs["variant"].to_numpy())
     keys = keys[np.diff(keys, prepend=-1) > 0]

@@ -25,7 +25,7 @@ def write_store(shards: Iterable[Shard], path: Path, run: Run, *, overwrite: boo
     """Holds one shard in memory at a time. Returns the manifest's entries."""
     # New names let a store be replaced in one step, by its manifest, while others read it.
     token = secrets.token_hex(4)
-    entries = []
+    entries: list[dict[str, Any]] = []
     with Folder(
         path, (MANIFEST, "shard-*.calls", "shard-*.parquet"), overwrite
     ).writing() as folder:

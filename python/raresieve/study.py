@@ -122,7 +122,7 @@ class Study:
         reasons = np.zeros(sites.height, dtype=np.uint8)
         passed = sites["filter"].is_in(["PASS", "."]).to_numpy()
         reasons[~passed] = Reason.FILTER
-        reasons[np.flatnonzero(passed)[repeated(sites.filter(passed)).to_numpy()]] = Reason.REPEATED
+        reasons[np.flatnonzero(passed)[repeated(sites.filter(passed))]] = Reason.REPEATED
         return reasons
 
     def trait(self, name: str, run: Run) -> Trait:

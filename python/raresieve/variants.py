@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+_KEY = ["chrom", "pos", "ref", "alt"]
 _ALIASES = {"23": "X", "24": "Y", "25": "X", "26": "MT", "M": "MT"}
 _ALIASES |= dict.fromkeys(("XY", "PAR1", "PAR2"), "X")
 
@@ -21,13 +24,10 @@ def standard_chrom(chrom: pl.Series) -> pl.Series:
     return chrom.replace(changed) if changed else chrom
 
 
-def _key() -> pl.Expr:
-    return pl.concat_str("chrom", "pos", "ref", "alt", separator=":")
-
-
 def variant_names(variants: pl.DataFrame) -> pl.Series:
     """The ID, or `chrom:pos:ref:alt` where there is none."""
-    return variants.select(pl.when(pl.col("id") == ".").then(_key()).otherwise("id")).to_series()
+    key = pl.concat_str(_KEY, separator=":")
+    return variants.select(pl.when(pl.col("id") == ".").then(key).otherwise("id")).to_series()
 
 
 def match_variants(names: pl.Series, variants: pl.DataFrame) -> pl.DataFrame:
@@ -35,30 +35,34 @@ def match_variants(names: pl.Series, variants: pl.DataFrame) -> pl.DataFrame:
 
     A name matches by ID, which all ALTs of a site share, or else as `chrom:pos:ref:alt`.
     """
-    entries = pl.DataFrame({"id": names}).with_row_index("entry")
-    known = variants.with_row_index("variant")
-    matched = entries.join(known.select("id", "variant").filter(pl.col("id") != "."), "id", "left")
-    rest = matched.filter(pl.col("variant").is_null())
-    matched = matched.drop_nulls().select("entry", "variant")
-    if rest.is_empty():
-        return matched
+    # Joining hashes and then comparing the text takes half the time of joining the text.
+    ids = variants["id"]
+    known = ids.hash().to_frame("hash").with_row_index("variant").filter(ids != ".")
+    by_id = names.hash().to_frame("hash").with_row_index("entry").join(known, "hash").drop("hash")
+    by_id = by_id.filter(names.gather(by_id["entry"]) == ids.gather(by_id["variant"]))
+    rest = unmatched_entries(names, by_id)
+    if not rest.size:
+        return by_id
     pattern = r"^(?<chrom>[^:]+):(?<pos>\d+)[:_](?<ref>[^:_/]+)[:_/](?<alt>.+)$"
-    parts = rest["id"].str.extract_groups(pattern).struct.unnest()
+    parts = names.gather(rest).str.extract_groups(pattern).struct.unnest()
     parts = parts.with_columns(
         chrom=standard_chrom(parts["chrom"]),
         pos=parts["pos"].cast(pl.Int64, strict=False),
-        entry=rest["entry"],
+        entry=pl.Series(rest, dtype=pl.UInt32),
     )
-    key = ["chrom", "pos", "ref", "alt"]
-    return pl.concat(
-        [matched, parts.join(known.select(*key, "variant"), key).select(matched.columns)]
-    )
+    by_key = parts.join(variants.select(_KEY).with_row_index("variant"), _KEY)
+    return pl.concat([by_id, by_key.select(by_id.columns)])
 
 
-def repeated(variants: pl.DataFrame) -> pl.Series:
+def unmatched_entries(names: pl.Series, matches: pl.DataFrame) -> NDArray[np.intp]:
+    return np.flatnonzero(np.bincount(matches["entry"].to_numpy(), minlength=len(names)) == 0)
+
+
+def repeated(variants: pl.DataFrame) -> NDArray[np.uint32]:
     """The row of each later copy of a variant, as overlapping files give."""
-    columns = pl.struct("chrom", "pos", "id", "ref", "alt")
     # Few variants share a position, and only those need comparing.
-    place = variants["chrom"].hash() ^ variants["pos"].hash()
-    close = variants.with_row_index().filter(place.is_duplicated())
-    return close.filter(~columns.is_first_distinct())["index"]
+    place = variants["chrom"].hash().to_numpy() + variants["pos"].to_numpy().astype(np.uint64)
+    ordered = np.sort(place)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    close = variants.with_row_index().filter(pl.Series(place).is_in(pl.Series(shared).implode()))
+    return close.filter(~pl.struct("id", *_KEY).is_first_distinct())["index"].to_numpy()

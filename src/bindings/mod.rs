@@ -12,6 +12,10 @@ mod screen;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+// It takes memory from the system in huge pages, and a run touches hundreds of megabytes once.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 fn to_vec<T: numpy::Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {

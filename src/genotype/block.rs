@@ -3,6 +3,8 @@
 //! Each column is four header words (flags, ones, twos, missing) and then its lists or its packed
 //! words. The form depends on the counts alone, so every file format gives the same block.
 
+use std::sync::Arc;
+
 use super::carriers::Carriers;
 use super::column::{Calls, Column, Counts};
 use super::packed;
@@ -53,9 +55,9 @@ impl Block {
         }
     }
 
-    pub fn into_words(mut self) -> Vec<u32> {
-        self.words.shrink_to_fit();
-        self.words
+    /// A copy of exactly the right size. The roomy buffer goes back to serve the next block.
+    pub fn finish(self) -> Arc<[u32]> {
+        self.words.into()
     }
 
     fn alt_is_major(&self, counts: Counts) -> bool {

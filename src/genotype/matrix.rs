@@ -15,7 +15,7 @@ use crate::error::Result;
 /// The words of one block.
 #[derive(Clone)]
 pub(super) enum Words {
-    Owned(Arc<Vec<u32>>),
+    Owned(Arc<[u32]>),
     Mapped(Arc<Mmap>, Range<usize>),
 }
 
@@ -37,9 +37,10 @@ pub struct Genotypes {
 }
 
 impl Genotypes {
-    pub fn new(samples: usize, blocks: Vec<Block>) -> Self {
-        let words = blocks.into_iter().map(|block| Words::Owned(Arc::new(block.into_words())));
-        Self::index(samples, words.collect()).expect("blocks are built whole")
+    /// From finished blocks.
+    pub fn new(samples: usize, blocks: Vec<Arc<[u32]>>) -> Self {
+        let words = blocks.into_iter().map(Words::Owned).collect();
+        Self::index(samples, words).expect("blocks are built whole")
     }
 
     /// Builds `count` records in parallel. `fill` appends the columns of a range of them.
@@ -56,10 +57,10 @@ impl Genotypes {
             let records = index * step..count.min((index + 1) * step);
             let mut block = Block::new(samples);
             fill(records.clone(), &mut block)?;
-            control.advance(records.len()).map(|()| block)
+            control.advance(records.len()).map(|()| block.finish())
         });
         // Collecting first makes the reported fault the earliest, whatever the thread count.
-        let blocks: Vec<Result<Block>> = blocks.collect();
+        let blocks: Vec<Result<_>> = blocks.collect();
         Ok(Self::new(samples, blocks.into_iter().collect::<Result<_>>()?))
     }
 
@@ -149,7 +150,7 @@ pub mod tests {
             codes.iter().enumerate().for_each(|(sample, &code)| carriers.add(sample, code));
             block.push(&carriers);
         }
-        Genotypes::new(columns[0].len(), vec![block])
+        Genotypes::new(columns[0].len(), vec![block.finish()])
     }
 
     /// Columns that are rare, common, nearly all ALT or mostly missing.

@@ -37,12 +37,16 @@ struct Aligned(Table);
 static COPIES: Aligned = Aligned(table([0.0, 1.0, 2.0, 0.0]));
 static SQUARES: Aligned = Aligned(table([0.0, 1.0, 4.0, 0.0]));
 
+/// One sample's values, within one cache line.
+#[repr(align(32))]
+struct Row([f64; WIDTH]);
+
 /// Vectors over the samples, laid out for both forms of column.
 pub struct Panel {
     /// One padded vector a column, for packed calls.
     vectors: Matrix,
     /// Groups of vectors with a row a sample, so that a carrier costs one load.
-    groups: Vec<Vec<[f64; WIDTH]>>,
+    groups: Vec<Vec<Row>>,
 }
 
 impl Panel {
@@ -53,7 +57,7 @@ impl Panel {
             Matrix::from_fn(padded, count, |i, k| if i < samples { value(i, k) } else { 0.0 });
         let group = |range: Range<usize>| {
             let slices: Vec<_> = range.map(|k| vectors.col_as_slice(k)).collect();
-            (0..samples).map(|i| from_fn(|k| slices.get(k).map_or(0.0, |v| v[i]))).collect()
+            (0..samples).map(|i| Row(from_fn(|k| slices.get(k).map_or(0.0, |v| v[i])))).collect()
         };
         let groups = Self::ranges(count).filter(|range| range.len() > 1).map(group).collect();
         Self { vectors, groups }
@@ -91,8 +95,9 @@ impl Panel {
                 let [_, one, two, mean] =
                     variant.values.map(|x| if power == 1 { x } else { x * x });
                 let sums: [f64; WIDTH] = match variant.column.calls {
-                    Calls::Lists(lists) => {
-                        let [a, b, c] = lists.map(|samples| self.gather(range.start, samples));
+                    Calls::Lists([ones, twos, absent]) => {
+                        let gather = |samples| self.gather(range.start, samples);
+                        let (a, b, c) = (gather(ones), gather(twos), gather(absent));
                         from_fn(|k| one * a[k] + two * b[k] + mean * c[k])
                     }
                     Calls::Packed(words) => {
@@ -113,15 +118,18 @@ impl Panel {
     }
 
     /// Sums over the samples, for the group that starts at vector `first`.
-    #[inline]
+    #[inline(always)]
     fn gather(&self, first: usize, samples: &[u32]) -> [f64; WIDTH] {
-        let samples = samples.iter().map(|&sample| sample as usize);
+        let mut sums = [0.0; WIDTH];
         if let Some(rows) = self.groups.get(first / WIDTH) {
-            samples.fold([0.0; WIDTH], |sum, i| from_fn(|k| sum[k] + rows[i][k]))
-        } else {
+            for &sample in samples {
+                sums.iter_mut().zip(rows[sample as usize].0).for_each(|(sum, value)| *sum += value);
+            }
+        } else if !samples.is_empty() {
             let vector = self.vectors.col_as_slice(first);
-            [samples.map(|i| vector[i]).sum(), 0.0, 0.0, 0.0]
+            sums[0] = samples.iter().map(|&sample| vector[sample as usize]).sum();
         }
+        sums
     }
 }
 

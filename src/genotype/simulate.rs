@@ -46,7 +46,7 @@ pub fn genotypes(settings: &Settings, control: &Control) -> Result<Genotypes> {
         let mut region = Region::new(settings, &spectrum, index as u64);
         let mut block = Block::new(settings.samples);
         (0..sizes.iter().sum()).for_each(|_: u32| region.push_variant(&mut block));
-        control.advance(sizes.len()).map(|()| block)
+        control.advance(sizes.len()).map(|()| block.finish())
     });
     Ok(Genotypes::new(settings.samples, blocks.collect::<Result<_>>()?))
 }

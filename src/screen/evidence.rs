@@ -57,13 +57,16 @@ impl Weights {
         Self { burdens, roles, pool: acat(pooled_maf / f64::from(pooled.max(1))) }
     }
 
+    pub fn is_pooled(&self, variant: usize) -> bool {
+        matches!(self.roles[variant], Role::Pooled)
+    }
+
     pub fn kernels(&self) -> [&[f64]; 2] {
         [&self.burdens[0], &self.burdens[1]]
     }
 }
 
 /// Null variances of the scores, in units of the residual variance. 0 leaves a statistic out.
-#[derive(Clone)]
 pub struct Variances {
     pub variants: Vec<f64>,
     pub burdens: [f64; 3],

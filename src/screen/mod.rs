@@ -4,6 +4,7 @@ pub mod drivers;
 pub mod entry;
 pub mod evidence;
 mod probes;
+mod profile;
 mod scan;
 
 pub use scan::{Scan, Screen};

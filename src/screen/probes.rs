@@ -14,7 +14,7 @@ use crate::numeric::tail::normal_quantile;
 /// The chance that an estimate times `margin` is under the true share.
 const RISK: f64 = 1e-3;
 /// The margin may add about this share to a variant that is unrelated to the model.
-const SLACK: f64 = 0.2;
+const SLACK: f64 = 0.12;
 
 pub struct Probes {
     /// Whitened, and scaled so that squared products with a column add up to the estimate.

@@ -4,101 +4,21 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::evidence::{self, Variances, Weights};
+use super::evidence::{self, Weights};
 use super::probes::Probes;
+use super::profile::{Profile, Scored};
 use crate::control::Control;
 use crate::design::{Model, Pairs, Summary, View};
 use crate::error::Result;
 use crate::genotype::Panel;
-use crate::numeric::linalg::{Matrix, MatrixRef, as_column};
-use crate::numeric::quadratic::{self, Component};
+use crate::numeric::linalg::Matrix;
 
 /// A gene whose evidence could be over this gets the exact value.
 const EXACT_FROM: f64 = 2.5;
 /// So does one whose approximation could be off by more than this for want of exact variances.
-const DOUBT: f64 = 0.3;
+const DOUBT: f64 = 0.5;
 /// Genes in one task.
 const BATCH: usize = 32;
-
-/// What a scan needs of a gene besides its scores. It is found once, given the covariates.
-struct Profile {
-    variances: Variances,
-    /// For kernel K, `(K^2)_jj / K_jj`: the one eigenvalue that best stands for row j. Giving it
-    /// the multiplicity `K_jj` over itself keeps the kernel's mean and variance.
-    scales: [Vec<f32>; 2],
-}
-
-impl Profile {
-    fn new(summary: &Summary, weights: &Weights) -> Self {
-        let variances = Variances::new(summary, weights);
-        let scales = weights.kernels().map(|kernel| {
-            let rows = summary.kernel_row_squares(kernel).into_iter().zip(kernel);
-            let scale = |((square, weight), variance): ((f64, &f64), &f64)| {
-                let diagonal = weight * weight * variance;
-                if diagonal > 0.0 { (square / diagonal).max(diagonal) as f32 } else { 0.0 }
-            };
-            rows.zip(&variances.variants).map(scale).collect()
-        });
-        Self { variances, scales }
-    }
-
-    /// `left` has the variances that a model leaves, and `rows` those to use in the kernels.
-    fn evidence(&self, gene: &Scored, left: &Variances, rows: &[f64]) -> f64 {
-        evidence::combine(&gene.weights, &gene.score, left, gene.dispersion, |k, q| {
-            let kernel = gene.weights.kernels()[k];
-            let components = (0..rows.len()).filter(|&j| self.scales[k][j] > 0.0).map(|j| {
-                let (scale, variance) = (f64::from(self.scales[k][j]), self.variances.variants[j]);
-                Component {
-                    scale: scale * rows[j] / variance,
-                    df: kernel[j].powi(2) * variance / scale,
-                }
-            });
-            quadratic::approximate(components, q)
-        })
-    }
-
-    /// As if the model explained none of the variances.
-    fn plain_evidence(&self, gene: &Scored) -> f64 {
-        self.evidence(gene, &self.variances, &self.variances.variants)
-    }
-
-    /// An estimate and an upper bound, from the probes' products with the variants.
-    fn probed_evidence(&self, gene: &Scored, probed: MatrixRef, margin: f64) -> (f64, f64) {
-        let Variances { variants, burdens } = &self.variances;
-        let explained: Vec<f64> =
-            probed.col_iter().map(|column| column.iter().map(|x| x * x).sum()).collect();
-        let explained_burdens =
-            gene.weights.burdens.each_ref().map(|w| (probed * as_column(w)).squared_norm_l2());
-        // The floor keeps a statistic that may be explained in play: any score left is then large.
-        let remainder = |all: f64, part: f64| (all - part).max(all * 1e-4);
-        let left = |margin: f64| Variances {
-            variants: variants
-                .iter()
-                .zip(&explained)
-                .map(|(&v, e)| remainder(v, margin * e))
-                .collect(),
-            burdens: [0, 1, 2].map(|k| remainder(burdens[k], margin * explained_burdens[k])),
-        };
-        let (likely, least) = (left(1.0), left(margin));
-        // Errors in the many barely explained rows of a kernel average out, so they need no margin.
-        let row = |j: usize| {
-            if least.variants[j] < 0.5 * variants[j] {
-                least.variants[j]
-            } else {
-                likely.variants[j]
-            }
-        };
-        let rows: Vec<f64> = (0..variants.len()).map(row).collect();
-        (self.evidence(gene, &likely, &likely.variants), self.evidence(gene, &least, &rows))
-    }
-}
-
-/// A gene's scores against one residual.
-struct Scored {
-    weights: Weights,
-    score: Vec<f64>,
-    dispersion: f64,
-}
 
 #[derive(Default)]
 pub struct Scan {
@@ -129,9 +49,9 @@ impl Screen {
             let profile = |(summary, ids): (Summary, &&[u32])| {
                 let weights = Weights::new(&null.cohort, ids);
                 let profile = Profile::new(&summary, &weights);
-                let gene =
-                    Scored { weights, score: summary.score, dispersion: null.fit.dispersion() };
-                let estimate = profile.plain_evidence(&gene);
+                let no_probes = summary.loadings.subrows(0, 0);
+                let gene = Scored::new(weights, summary.score, null.fit.dispersion(), no_probes);
+                let estimate = profile.evidence(&gene, 1.0);
                 (profile, (estimate, estimate))
             };
             null.summaries(&genes, Pairs::Rare).zip(&genes).map(profile).collect()
@@ -160,9 +80,15 @@ impl Screen {
         let panel = model.null.panel(&Matrix::from_fn(residual.nrows(), count + 1, |i, k| {
             if k == 0 { residual[(i, 0)] } else { vectors[(i, k - 1)] }
         }));
-        let all: Vec<usize> = (0..self.profiles.len()).collect();
-        let mut estimates = self.score(&view, &panel, &all, control, |profile, gene, probed| {
-            profile.probed_evidence(gene, probed, margin)
+        let mut estimates = in_batches(self.profiles.len(), control, |batch| {
+            let genes: Vec<usize> = batch.collect();
+            let mut scored = self.score(&view, &panel, &genes);
+            self.settle_doubts(&view, &genes, &mut scored, margin);
+            let estimate = |(&gene, scored): (&usize, &Scored)| {
+                let profile = &self.profiles[gene];
+                (profile.evidence(scored, 1.0), profile.evidence(scored, margin))
+            };
+            genes.iter().zip(&scored).map(estimate).collect()
         })?;
         for &gene in skip {
             estimates[gene] = (0.0, 0.0);
@@ -173,7 +99,10 @@ impl Screen {
     /// A quick figure that understates the evidence of genes which the view partly explains.
     pub fn rough(&self, view: &View, genes: &[usize], control: &Control) -> Result<Vec<f64>> {
         let panel = view.model.null.panel(&view.residual());
-        self.score(view, &panel, genes, control, |profile, gene, _| profile.plain_evidence(gene))
+        in_batches(genes.len(), control, |batch| {
+            let scored = genes[batch.clone()].iter().zip(self.score(view, &panel, &genes[batch]));
+            scored.map(|(&gene, scored)| self.profiles[gene].evidence(&scored, 1.0)).collect()
+        })
     }
 
     pub fn exact(&self, view: &View, gene: usize) -> f64 {
@@ -184,35 +113,35 @@ impl Screen {
         )
     }
 
-    /// Scores genes against a panel whose first vector is the residual. `judge` also gets the
-    /// products with the other vectors.
-    fn score<T: Send>(
-        &self,
-        view: &View,
-        panel: &Panel,
-        genes: &[usize],
-        control: &Control,
-        judge: impl Fn(&Profile, &Scored, MatrixRef) -> T + Sync,
-    ) -> Result<Vec<T>> {
+    /// Against a panel of the residual and then any probes.
+    fn score(&self, view: &View, panel: &Panel, genes: &[usize]) -> Vec<Scored> {
         let null = &view.model.null;
-        in_batches(genes.len(), control, |batch| {
-            let ids: Vec<u32> =
-                genes[batch.clone()].iter().flat_map(|&g| self.gene(g)).copied().collect();
-            let products = panel.products(&null.variants(&ids));
-            let mut rest = products.as_ref();
-            let judge_gene = |&gene: &usize| {
-                let (ids, own);
-                ids = self.gene(gene);
-                (own, rest) = rest.split_at_col(ids.len());
-                let scored = Scored {
-                    weights: Weights::new(&null.cohort, ids),
-                    score: own.row(0).iter().copied().collect(),
-                    dispersion: view.fit.dispersion(),
-                };
-                judge(&self.profiles[gene], &scored, own.split_at_row(1).1)
-            };
-            genes[batch].iter().map(judge_gene).collect()
-        })
+        let ids: Vec<u32> = genes.iter().flat_map(|&gene| self.gene(gene)).copied().collect();
+        let products = panel.products(&null.variants(&ids));
+        let mut rest = products.as_ref();
+        let score = |&gene: &usize| {
+            let (own, later) = rest.split_at_col(self.gene(gene).len());
+            rest = later;
+            let weights = Weights::new(&null.cohort, self.gene(gene));
+            let score = own.row(0).iter().copied().collect();
+            Scored::new(weights, score, view.fit.dispersion(), own.split_at_row(1).1)
+        };
+        genes.iter().map(score).collect()
+    }
+
+    /// One variant's exact variance costs far less than its gene's exact evidence.
+    fn settle_doubts(&self, view: &View, genes: &[usize], scored: &mut [Scored], margin: f64) {
+        let (mut places, mut ids) = (Vec::new(), Vec::new());
+        for (place, &gene) in genes.iter().enumerate() {
+            for variant in self.profiles[gene].doubtful(&scored[place], margin) {
+                places.push((place, variant));
+                ids.push(self.gene(gene)[variant]);
+            }
+        }
+        let variances = view.summary(&ids, Pairs::None).variances();
+        for ((place, variant), left) in places.into_iter().zip(variances) {
+            self.profiles[genes[place]].settle(&mut scored[place], variant, left);
+        }
     }
 
     /// Replaces each `(estimate, upper bound)` that matters or is in doubt by the exact evidence.

@@ -177,5 +177,5 @@ def demo(
     print(
         f"\nFound {len(causal) - len(missed)} of {len(causal)} true genes among "
         f"{result.genes.height:,}, with {hits.filter(true=False).height} false. "
-        f"{result.genes['explained_by'].count()} others only share their carriers."
+        f"Significant alone, but only by sharing carriers: {result.genes['explained_by'].count()}."
     )

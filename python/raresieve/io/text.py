@@ -97,7 +97,7 @@ def read_lines(path: Path) -> pl.DataFrame:
 def split_whitespace(path: Path, lines: pl.DataFrame) -> Rows:
     """Any run of tabs and spaces separates, as in PLINK's files."""
     text = lines["text"]
-    if text.str.contains(r" |\t\t|^\t").any():
+    if text.str.contains_any([" ", "\t\t"]).any() or text.str.starts_with("\t").any():
         text = text.str.strip_chars().str.replace_all(r"[ \t]+", "\t")
     return Rows(path, lines.select("line", fields=text.str.split("\t")))
 

@@ -14,7 +14,7 @@ from raresieve.exclusions import Reason, Reasons
 from raresieve.io.text import read_lines
 from raresieve.options import SelectOptions, StrPath
 from raresieve.study import Study, Trait
-from raresieve.variants import match_variants, variant_names
+from raresieve.variants import match_variants, unmatched_entries, variant_names
 
 # Rarer variants outside the genes do not compete.
 MIN_SINGLE_MAC = 20
@@ -55,7 +55,7 @@ def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray
     else:
         source, names = "condition", pl.Series(list(condition), dtype=pl.String)
     matches = match_variants(names, study.genotypes.sites)
-    if absent := sorted(set(range(len(names))) - set(matches["entry"])):
+    if absent := unmatched_entries(names, matches).tolist():
         raise InputError(
             f"{source}: '{names[absent[0]]}' is not a variant of the genotypes. "
             "List IDs or chrom:pos:ref:alt, one on each line and with no header"

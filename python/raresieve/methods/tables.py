@@ -19,7 +19,7 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
     bounds = starts.astype(np.int64)
     allele_sums = np.concatenate([[0], np.cumsum(trait.mac[candidates.variants], dtype=np.int64)])
     selected = [term for term in model.terms if candidates.is_gene(term)]
-    selected.sort(key=lambda term: (-round(outcome.conditional[term], 6), term))
+    selected.sort(key=lambda term: (-round(float(outcome.conditional[term]), 6), term))
 
     def sparse(values: dict[int, str] | dict[int, int], dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([values.get(gene) for gene in range(count)], dtype=dtype)
@@ -75,9 +75,10 @@ def variant_table(study: Study, model: JointModel, null: NullModel, run: Run) ->
         # The data cannot choose among equal columns, so all of them are drivers.
         stands_for = model.equal_columns(drivers[term], members)
         for variant, effect in zip(members, raw.effects(run.core, members, None), strict=True):
-            driver = stands_for.get(variant)
-            twin = None if driver == variant else driver
-            rows.append((gene, variant, *joint.get(driver, effect), driver is not None, twin))
+            twin = stands_for.get(variant, variant)
+            is_driver = variant in stands_for
+            beta, se = joint[twin] if is_driver else effect
+            rows.append((gene, variant, beta, se, is_driver, None if twin == variant else twin))
     schema = {"gene": pl.String, "index": pl.UInt32, "beta": pl.Float64, "se": pl.Float64}
     table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
 

@@ -1,6 +1,7 @@
 //! VCF: the header, and the division of the records among threads.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use super::vcf_record::Parser;
 use super::{map, release};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::genotype::{Block, Genotypes};
+use crate::genotype::Genotypes;
 
 /// Text for one task.
 const PIECE: usize = 512 << 10;
@@ -59,7 +60,7 @@ struct Reader {
     /// None until the `#CHROM` line.
     samples: Option<Vec<String>>,
     sites: Vec<u8>,
-    blocks: Vec<Block>,
+    blocks: Vec<Arc<[u32]>>,
     /// Lines read without fault.
     lines: usize,
 }
@@ -80,7 +81,7 @@ impl Reader {
             self.lines += lines;
             outcome?;
             self.sites.extend(parser.sites);
-            self.blocks.push(parser.block);
+            self.blocks.push(parser.block.finish());
         }
         Ok(())
     }

@@ -1,0 +1,37 @@
+# Needs only Python 3.11 or later and Rust. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
+
+.PHONY: build demo test lint speed accuracy
+
+build: .venv/dev
+	$(BIN)/maturin develop --release --quiet
+
+demo: build
+	$(BIN)/raresieve demo
+
+test: build
+	cargo test --release --locked --quiet
+	$(BIN)/pytest -q
+
+lint: build
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest raresieve._core
+	$(BIN)/lint-imports
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+
+speed accuracy: build .venv/bench
+	$(BIN)/python -m benches.$@ $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+
+.venv/dev .venv/bench: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --group $(@F)
+	touch $@
