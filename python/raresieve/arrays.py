@@ -119,7 +119,7 @@ def _column(name: str, values: Any) -> pl.Series:
         column = pl.Series(name, values)
     else:
         if hasattr(values, "isna"):
-            values = np.asarray(values.astype(object).where(values.notna(), None))
+            values = [None if gap else x for x, gap in zip(values, values.isna(), strict=True)]
         column = pl.Series(name, [None if item != item else item for item in values], strict=False)
     if column.dtype.is_float():
         return column.fill_nan(None)

@@ -1,8 +1,8 @@
 //! A gene's approximate evidence, from its scores and a few numbers for each variant.
 
 use super::evidence::{self, Variances, Weights};
-use crate::design::Summary;
-use crate::numeric::linalg::MatrixRef;
+use crate::design::{COLLINEAR, Summary};
+use crate::numeric::linalg::{MatrixRef, dot};
 use crate::numeric::quadratic::{self, Component};
 
 /// A variant's own chi-square is in doubt if the margin would raise it by more than this.
@@ -30,6 +30,15 @@ impl Scored {
             }
         }
         Self { settled: vec![false; score.len()], weights, score, dispersion, explained }
+    }
+
+    /// The variance left to a statistic. A score of 0 shows that the model explains it wholly.
+    /// Otherwise a floor keeps it in play, however much seems to be explained.
+    fn remainder(&self, score: f64, variance: f64, explained: f64) -> f64 {
+        if score * score <= 1e-18 * variance * self.dispersion {
+            return 0.0;
+        }
+        (variance - explained).max(variance * COLLINEAR)
     }
 }
 
@@ -77,7 +86,10 @@ impl Profile {
         let Variances { variants, burdens } = &self.variances;
         let left = Variances {
             variants: (0..variants.len()).map(|j| self.left(gene, j, margin)).collect(),
-            burdens: [0, 1, 2].map(|k| remainder(burdens[k], margin * gene.explained.burdens[k])),
+            burdens: [0, 1, 2].map(|k| {
+                let score = dot(&gene.weights.burdens[k], &gene.score);
+                gene.remainder(score, burdens[k], margin * gene.explained.burdens[k])
+            }),
         };
         evidence::combine(&gene.weights, &gene.score, &left, gene.dispersion, |k, q| {
             let component = |(j, &scale): (usize, &f32)| {
@@ -96,11 +108,7 @@ impl Profile {
 
     fn left(&self, gene: &Scored, variant: usize, margin: f64) -> f64 {
         let margin = if gene.settled[variant] { 1.0 } else { margin };
-        remainder(self.variances.variants[variant], margin * gene.explained.variants[variant])
+        let explained = margin * gene.explained.variants[variant];
+        gene.remainder(gene.score[variant], self.variances.variants[variant], explained)
     }
-}
-
-/// The floor keeps a statistic that may be explained in play: any score left is then large.
-fn remainder(variance: f64, explained: f64) -> f64 {
-    (variance - explained).max(variance * 1e-6)
 }

@@ -57,10 +57,12 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
         values = 0.02 * (age - 55) + 0.3 * sex + 0.4 * smoking + noise
         for place, gene in enumerate(rng.choice(eligible, count, replace=False).tolist()):
             signal = SIGNALS[place % 3] if options.signal == "all" else options.signal
-            chosen, effects = _effects(signal, members[owner == gene], mac, maf, rng)
-            copies = genotypes.to_numpy(chosen.tolist())
-            minor = np.nan_to_num(copies - np.nanmean(copies, axis=0))
-            genetic = minor @ (effects * np.where(alt[chosen] == mac[chosen], 1, -1))
+            genetic = np.zeros(1)
+            while np.linalg.norm(genetic) < 1e-9:  # Equal columns of opposite signs can cancel.
+                chosen, effects = _effects(signal, members[owner == gene], mac, maf, rng)
+                copies = genotypes.to_numpy(chosen.tolist())
+                centred = np.nan_to_num(copies - np.nanmean(copies, axis=0))
+                genetic = centred @ (effects * np.where(alt[chosen] == mac[chosen], 1, -1))
             scale = np.sqrt(options.strength) / np.linalg.norm(genetic)
             values += scale * genetic
             label = (name, genes.table["gene"][gene], signal)

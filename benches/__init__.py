@@ -1,0 +1,1 @@
+"""Speed beside other programs, and the statistical suite."""

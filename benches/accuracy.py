@@ -1,0 +1,134 @@
+"""The statistical suite: error rates and power of `select` on simulated traits.
+
+python -m benches.accuracy [null] [signals] [--cohorts mini,mid] [--traits N]
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+import raresieve as rs
+from benches.report import print_row
+from benches.workloads import REAL, available, workload
+from raresieve.arrays import phenotypes_from_arrays
+from raresieve.options import SimulateOptions
+from raresieve.simulate import score, simulate_traits
+
+FDR = 0.05
+#: Each causal gene's sum of squares, in noise variances.
+STRENGTHS = {"weak": 35.0, "strong": 200.0}
+SIGNALS = ("sparse", "burden", "mixed")
+
+
+def load(cohort: str) -> rs.Study:
+    files = workload(cohort)
+    return rs.Study.from_files(files.genotypes, genes=files.genes, pheno=files.pheno)
+
+
+def select(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Result:
+    phenotypes = phenotypes_from_arrays(traits, covariates, traits.height, [])
+    return rs.select(replace(study, phenotypes=phenotypes))
+
+
+def with_error(values: np.ndarray) -> str:
+    """A mean in percent, with its Monte Carlo standard error."""
+    return f"{100 * values.mean():.1f}% ± {100 * values.std(ddof=1) / np.sqrt(values.size):.1f}"
+
+
+def null_traits(
+    cohort: str, study: rs.Study, count: int, seed: int
+) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
+    for noise in ("normal", "heavy"):
+        options = SimulateOptions(traits=count, signal="null", noise=noise, seed=seed)
+        made = simulate_traits(study.genotypes, study.genes, options)
+        yield noise, made.traits, made.covariates
+    if cohort != "real":
+        return
+    people = pl.read_csv(REAL / "samples.tsv", separator="\t", infer_schema=False)
+    ancestry = people.select("SUPERPOP")
+    african = (ancestry.to_series() == "AFR").to_numpy()[:, None]
+    noise = np.random.default_rng(seed).normal(size=(people.height, count))
+    traits = pl.DataFrame(0.5 * african + np.where(african, 1.3, 1.0) * noise)
+    yield "30% more spread in one ancestry, given its label", traits, ancestry
+    yield "30% more spread in one ancestry, given 10 PCs", traits, components(study.genotypes, 10)
+
+
+def components(genotypes: rs.Genotypes, count: int) -> pl.DataFrame:
+    frequency = genotypes.variants["alt_count"] / genotypes.variants["called_alleles"]
+    common = genotypes.to_numpy(frequency.is_between(0.05, 0.95).arg_true())
+    common = (common - common.mean(axis=0)) / common.std(axis=0)
+    return pl.DataFrame(np.linalg.eigh(common @ common.T).eigenvectors[:, -count:])
+
+
+def report_null(studies: dict[str, rs.Study], count: int, seed: int) -> None:
+    print_row("Cohort", "Null trait", "Traits", "Traits with any gene", header=True)
+    for cohort, study in studies.items():
+        for kind, traits, covariates in null_traits(cohort, study, count, seed):
+            records = select(study, traits, covariates).run["traits"].values()
+            flagged = np.array([record["selected"] > 0 for record in records])
+            print_row(cohort, kind, count, with_error(flagged))
+
+
+def one_at_a_time(genes: pl.DataFrame) -> pl.DataFrame:
+    """The same evidence for each gene alone, at the same rate by Benjamini and Hochberg."""
+    ranked = genes.drop_nulls("log10p").sort("log10p", descending=True)
+    place = pl.int_range(1, pl.len() + 1)
+    passes = 10 ** -pl.col("log10p") <= FDR * place / pl.len()
+    chosen = (place <= (place * passes).max()).over("trait")
+    return ranked.filter(chosen).with_columns(tied_with=pl.lit(None, pl.String))
+
+
+def tally(hits: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+    """For each trait: signals, false signals, genes named, and causal genes among those."""
+    scored = score(hits, truth)
+    signals = scored.group_by("trait").agg(
+        signals=pl.len(), false=(~pl.col("true")).sum(), named=pl.col("genes").list.len().sum()
+    )
+    named = scored.select("trait", gene="genes").explode("gene")
+    causal = truth.select("trait", "gene").unique()
+    found = causal.join(named, ["trait", "gene"], "semi").group_by("trait").len("found")
+    traits = causal.select("trait").unique()
+    return traits.join(signals, "trait", "left").join(found, "trait", "left").fill_null(0)
+
+
+def false_share(counts: pl.DataFrame) -> np.ndarray:
+    return (counts["false"] / counts["signals"].clip(1)).to_numpy()
+
+
+def report_signals(studies: dict[str, rs.Study], count: int, seed: int) -> None:
+    columns = "False discovery rate", "Genes a signal", "True / false", "Alone: true / false"
+    print_row("Cohort", "Strength", "Signal", *columns, header=True)
+    for cohort, study in studies.items():
+        for label, strength in STRENGTHS.items():
+            for signal in SIGNALS:
+                options = SimulateOptions(traits=count, signal=signal, strength=strength, seed=seed)
+                made = simulate_traits(study.genotypes, study.genes, options)
+                result = select(study, made.traits, made.covariates)
+                joint = tally(result.hits, made.truth)
+                alone = tally(one_at_a_time(result.genes), made.truth)
+                print_row(
+                    *(cohort, label, signal, with_error(false_share(joint))),
+                    f"{joint['named'].sum() / joint['signals'].sum():.2f}",
+                    *(f"{c['found'].mean():.1f} / {c['false'].mean():.2f}" for c in (joint, alone)),
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["null", "signals"])
+    parser.add_argument("--cohorts", default="mini,mid,real,msprime")
+    parser.add_argument("--traits", type=int, help="in each row; default 1000 null, 100 others")
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    studies = {name: load(name) for name in args.cohorts.split(",") if available(name)}
+    if "null" in args.parts:
+        report_null(studies, args.traits or 1000, args.seed)
+    if "signals" in args.parts:
+        report_signals(studies, args.traits or 100, args.seed)
+
+
+if __name__ == "__main__":
+    main()

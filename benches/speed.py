@@ -1,0 +1,91 @@
+"""Whole commands beside their peers, on the same files with the same number of threads.
+
+python -m benches.speed [WORKLOAD ...] [--threads 1,2] [--runs 5]
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benches.report import print_row
+from benches.workloads import RARESIEVE, Workload, available, call, workload
+
+WORKLOADS = ("exome", "exome-covariates", "mid", "mid-missing", "mini", "msprime", "real")
+
+
+def measure(command: list[object]) -> tuple[float, float]:
+    """Wall seconds and peak GiB."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return seconds, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
+
+
+def race(commands: list[list[object]], runs: int) -> list[tuple[float, float]]:
+    """Medians. The commands take turns, after a run that warms the file cache."""
+    rounds = [[measure(command) for command in commands] for _ in range(runs + 1)][1:]
+    return [
+        (statistics.median(s for s, _ in own), max(gib for _, gib in own))
+        for own in zip(*rounds, strict=True)
+    ]
+
+
+def plink_files(files: Workload) -> list[Path]:
+    """The genotypes as plink2 itself writes them, so that its file is the one both read."""
+    prefixes = [files.folder / f"plink{k}" for k in range(len(files.genotypes))]
+    for source, prefix in zip(files.genotypes, prefixes, strict=True):
+        given = (
+            ["--pfile", source.with_suffix("")] if source.suffix == ".pgen" else ["--vcf", source]
+        )
+        if not prefix.with_suffix(".pgen").exists():
+            call("plink2", *given, "--make-pgen", "--out", prefix)
+    if len(prefixes) == 1:
+        return prefixes
+    merged, listing = files.folder / "merged", files.folder / "parts.txt"
+    if not merged.with_suffix(".pgen").exists():
+        listing.write_text("".join(f"{prefix}\n" for prefix in prefixes))
+        call("plink2", "--pmerge-list", listing, "--out", merged)
+    return [merged]
+
+
+def report_select(name: str, threads: int, runs: int) -> None:
+    files = workload(name)
+    (prefix,) = plink_files(files)
+    store = files.folder / "store"
+    call(*RARESIEVE, "import", prefix, "--out", store, "--overwrite")
+    shared = ["--pheno", files.pheno, "--covar", files.covar, "--threads", threads]
+    ours = ["--genes", files.genes, *shared, "--out", files.folder / "result", "--overwrite"]
+    peer = ["--pfile", prefix, "--glm", "hide-covar", *shared, "--out", files.folder / "glm"]
+    commands = [[*RARESIEVE, "select", source, *ours] for source in (prefix, store)]
+    (seconds, gib), (stored, _), (theirs, _) = race([*commands, ["plink2", *peer]], runs)
+    times = (f"{value:.2f}" for value in (seconds, theirs, seconds / theirs, gib, stored))
+    print_row(name, threads, *times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
+    parser.add_argument("--threads", default="1,2")
+    parser.add_argument("--runs", type=int, default=5)
+    args = parser.parse_args()
+    if not shutil.which("plink2"):
+        sys.exit("plink2 must be on the PATH")
+    columns = "`select`, s", "`plink2 --glm`, s", "Ratio", "Peak GiB", "From a store, s"
+    print_row("Workload", "Threads", *columns, header=True)
+    for name in filter(available, args.workloads):
+        for threads in args.threads.split(","):
+            report_select(name, int(threads), args.runs)
+
+
+if __name__ == "__main__":
+    main()

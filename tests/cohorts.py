@@ -1,0 +1,125 @@
+"""Small cohorts made with NumPy alone, and their files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import raresieve as rs
+
+
+@dataclass
+class Cohort:
+    #: Samples x variants, with NaN for a missing call.
+    calls: np.ndarray
+    labels: list
+    covariates: np.ndarray
+    y: np.ndarray
+
+    @property
+    def genes(self):
+        labels = np.array(self.labels)
+        return {name: np.flatnonzero(labels == name) for name in dict.fromkeys(self.labels) if name}
+
+    @property
+    def ids(self):
+        return [f"P{i}" for i in range(self.y.size)]
+
+    def add_variant(self, label, carriers, effect=0.0):
+        column = np.zeros(self.y.size)
+        column[carriers] = 1
+        self.calls = np.column_stack([self.calls, column])
+        self.labels.append(label)
+        self.y += effect * column
+        return str(len(self.labels) - 1)
+
+    def add_signal(self, name, strength, signs=(1,)):
+        """On all of a gene's rare variants, with this sum of squares."""
+        calls = np.nan_to_num(self.calls[:, self.genes[name]])
+        rare = calls[:, calls.mean(axis=0) < 0.02]
+        genetic = rare @ np.resize(signs, rare.shape[1])
+        self.y += np.sqrt(strength) * genetic / np.linalg.norm(genetic)
+
+    def select(self, **options):
+        study = rs.Study.from_arrays(
+            self.calls, self.y, groups=self.labels, covariates=self.covariates
+        )
+        return rs.select(study, **options)
+
+    def write(self, folder):
+        """Returns the keywords of `Study.from_files`."""
+        write_vcf(folder / "calls.vcf", self.calls, self.ids)
+        sets = [(label, f"v{j}") for j, label in enumerate(self.labels) if label]
+        write_rows(folder / "genes.txt", sets)
+        write_rows(folder / "pheno.tsv", [("IID", "LDL"), *zip(self.ids, self.y, strict=True)])
+        covariates = zip(self.ids, *self.covariates.T, strict=True)
+        write_rows(folder / "covar.tsv", [("IID", "age", "sex"), *covariates])
+        return {
+            "genotypes": folder / "calls.vcf",
+            "genes": folder / "genes.txt",
+            "pheno": folder / "pheno.tsv",
+            "covar": folder / "covar.tsv",
+        }
+
+
+def random_cohort(seed, samples=1200, genes=30, missing=0.0):
+    """Rare, common and mostly-ALT variants, with a null trait."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(6, 16, genes)
+    frequency = np.exp(rng.uniform(np.log(0.5 / samples), np.log(0.009), sizes.sum()))
+    common = rng.random(frequency.size) < 0.12
+    frequency[common] = rng.uniform(0.02, 0.5, common.sum())
+    frequency = np.where(rng.random(frequency.size) < 0.05, 1 - frequency, frequency)
+    calls = rng.binomial(2, frequency, (samples, frequency.size)).astype(float)
+    calls[rng.random(calls.shape) < missing] = np.nan
+    covariates = np.column_stack([rng.normal(50, 8, samples), rng.integers(2, size=samples)])
+    y = covariates @ [0.03, 0.4] + rng.normal(size=samples)
+    labels = [f"G{gene}" for gene in np.repeat(np.arange(genes), sizes)]
+    return Cohort(calls, labels, covariates, y)
+
+
+def cohort_with_signals(seed, **shape):
+    """G3, G11 and G20 are causal."""
+    cohort = random_cohort(seed, **shape)
+    cohort.add_signal("G3", 90)
+    cohort.add_signal("G11", 120, signs=(1, -1))
+    cohort.add_signal("G20", 70, signs=(-1,))
+    return cohort
+
+
+def write_rows(path, rows, separator="\t"):
+    path.write_text("".join(separator.join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+def write_records(path, ids, records):
+    """Each record is CHROM, POS, ID, REF, ALT, FILTER and the list of calls."""
+    header = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *ids]
+    rows = [(*site, ".", passed, ".", "GT", *calls) for *site, passed, calls in records]
+    meta = ["##fileformat=VCFv4.2", '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">']
+    return write_rows(path, [*zip(meta), header, *rows])
+
+
+def write_vcf(path, calls, ids, first=0):
+    """Variant j is `vj`, at position 10 (j + 1) of chromosome 1."""
+    texts = np.array(["0/0", "0/1", "1/1", "./."])[np.nan_to_num(calls, nan=3).astype(int)]
+    sites = ((1, 10 * (j + 1), f"v{j}", "A", "C", "PASS", c) for j, c in enumerate(texts.T, first))
+    return write_records(path, ids, sites)
+
+
+def write_bed(prefix, calls, ids):
+    codes = np.array([3, 2, 0, 1], dtype=np.uint8)[np.nan_to_num(calls, nan=3).astype(int)].T
+    bits = np.stack([codes & 1, codes >> 1], axis=2).reshape(len(codes), -1)
+    body = np.packbits(bits, axis=1, bitorder="little").tobytes()
+    prefix.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + body)
+    sites = [(1, f"v{j}", 0, 10 * (j + 1), "C", "A") for j in range(len(codes))]
+    write_rows(prefix.with_suffix(".bim"), sites)
+    write_rows(prefix.with_suffix(".fam"), [(i, i, 0, 0, 0, -9) for i in ids], " ")
+    return prefix.with_suffix(".bed")
+
+
+def all_calls(genotypes):
+    return genotypes.to_numpy(range(genotypes.variants.height))
+
+
+def row(result, gene):
+    return result.genes.filter(gene=gene).row(0, named=True)

@@ -1,0 +1,54 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from cohorts import cohort_with_signals
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def data():
+    if not (folder := os.environ.get("RARESIEVE_TEST_DATA")):
+        pytest.skip("RARESIEVE_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture
+def plink2(tmp_path):
+    if not shutil.which("plink2"):
+        pytest.skip("plink2 is not installed")
+
+    def run(*arguments):
+        command = ["plink2", *map(str, arguments), "--memory", "1000"]
+        subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
+
+    return run
+
+
+@pytest.fixture
+def command(tmp_path):
+    def run(*arguments, status=0, **options):
+        flags = [text for name, value in options.items() for text in (f"--{name}", value)]
+        line = [sys.executable, "-m", "raresieve", *map(str, [*arguments, *flags])]
+        done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path, check=False)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def cohort():
+    return cohort_with_signals(1, samples=800, genes=24, missing=0.005)
+
+
+@pytest.fixture
+def files(cohort, tmp_path):
+    return cohort.write(tmp_path)

@@ -1,0 +1,80 @@
+"""Gene files, and which variants they give each gene."""
+
+import gzip
+
+import pytest
+
+import raresieve as rs
+from cohorts import write_records, write_rows
+from raresieve.genes import index_genes
+from raresieve.io.gene_files import read_genes
+
+# Exons 101-200 and 301-400, coding from 151 to 350.
+CODING = ("chr1", "+", 100, 400, 150, 350, 2, "100,300,", "200,400,")
+NON_CODING = ("chr1", "-", 100, 400, 400, 400, 1, "100,", "400,")
+LAYOUTS = {
+    "refFlat": lambda gene, body: (gene, "NM_1", *body),
+    "genePred": lambda gene, body: (gene, *body),
+    "refGene": lambda gene, body: (585, "NM_1", *body, 0, gene, "cmpl", "cmpl", "0,0,"),
+}
+
+
+@pytest.fixture
+def sites(tmp_path):
+    positions = [100, 101, 150, 151, 202, 203, 298, 299, 350, 351, 400, 401]
+    records = [(1, position, f"v{position}", "A", "C", ".", ["0/1"]) for position in positions]
+    records += [(1, 149, "v149", "ATT", "A", ".", ["0/1"]), (2, 160, ".", "A", "C,G", ".", ["1/2"])]
+    return rs.open_genotypes(write_records(tmp_path / "a.vcf", "a", records)).sites
+
+
+def members(path, sites, region="coding"):
+    genes = index_genes(read_genes(path, region), sites)
+    found = {name: [] for name in genes.table["gene"]}
+    for gene, variant in zip(genes.gene.tolist(), genes.variant.tolist(), strict=True):
+        found[genes.table["gene"][gene]].append(sites["pos"][variant])
+    return found, genes.excluded.select("id", "reason").rows()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_gene_is_its_coding_exons_and_splice_sites(layout, sites, tmp_path):
+    path = write_rows(tmp_path / "g.txt", [layout("A", CODING), layout("RNA", NON_CODING)])
+    assert members(path, sites) == ({"A": [151, 202, 299, 350, 149]}, [("RNA", "non-coding")])
+    spans, _ = members(path, sites, "span")
+    assert spans["A"] == spans["RNA"] == [101, 150, 151, 202, 203, 298, 299, 350, 351, 400, 149]
+
+
+def test_a_symbol_takes_all_its_transcripts(sites, tmp_path):
+    other = ("chr1", "+", 390, 500, 399, 450, 1, "390,", "500,")
+    path = write_rows(tmp_path / "g.txt", [("A", "NM_1", *CODING), ("A", "NM_2", *other)])
+    assert members(path, sites)[0] == {"A": [151, 202, 299, 350, 400, 401, 149]}
+
+
+def test_sets_match_by_id_or_by_alleles_and_may_overlap(sites, tmp_path):
+    rows = [("A", "v100"), ("A", "chr2:160:A:G"), ("B", "v100"), ("B", "v100"), ("C", "rs9")]
+    found, excluded = members(write_rows(tmp_path / "g.txt", rows, " "), sites)
+    assert found == {"A": [100, 160], "B": [100], "C": []}
+    assert excluded == [("rs9", "in the gene file but not in the genotypes")]
+
+
+def test_genes_that_match_nothing_suggest_the_build(sites, tmp_path):
+    far = ("A", "NM_1", "chr1", "+", 9000, 9500, 9000, 9500, 1, "9000,", "9500,")
+    with pytest.raises(rs.InputError, match="genome build"):
+        members(write_rows(tmp_path / "g.txt", [far]), sites)
+
+
+def test_real_genes_match_a_plain_loop(data):
+    folder = data / "1kg_exome_grch38"
+    sites = rs.open_genotypes(folder / "exons_chr21.vcf.gz").sites
+    bases = {}
+    with gzip.open(folder / "ncbiRefSeq_hg38.txt.gz", "rt") as file:
+        for fields in (line.split("\t") for line in file if "\tchr21\t" in line):
+            low, high = int(fields[6]), int(fields[7])
+            for start, end in zip(
+                *(map(int, f.split(",")[:-1]) for f in fields[9:11]), strict=True
+            ):
+                if max(start, low) < min(end, high):
+                    first, last = start - 2 if start > low else low, end + 2 if end < high else high
+                    bases.setdefault(fields[12], set()).update(range(first + 1, last + 1))
+    found, _ = members(folder / "ncbiRefSeq_hg38.txt.gz", sites)
+    positions = sites["pos"].to_list()
+    assert found == {gene: [p for p in positions if p in own] for gene, own in bases.items()}
