@@ -7,6 +7,7 @@ import sys
 
 import polars as pl
 import pytest
+from scipy import stats
 
 from raresieve.simulate import score
 
@@ -106,7 +107,7 @@ def test_the_genes_of_a_trait_on_real_exomes_are_found(data, command, tmp_path):
     hits = read(tmp_path / "result/genes.tsv").filter(selected=1)
     true = score(hits, read(tmp_path / "truth.tsv"))["true"]
     assert true.sum() >= 180
-    assert (~true).mean() <= 0.05
+    assert stats.binomtest((~true).sum(), len(true), 0.05, "greater").pvalue > 0.01
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

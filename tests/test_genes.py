@@ -56,6 +56,12 @@ def test_sets_match_by_id_or_by_alleles_and_may_overlap(sites, tmp_path):
     assert excluded == [("rs9", "in the gene file but not in the genotypes")]
 
 
+def test_a_damaged_first_row_is_not_taken_for_a_header(sites, tmp_path):
+    rows = [("A", "NM_1", "chr1", "+", "n/a", *CODING[3:]), ("B", "NM_2", *CODING)]
+    with pytest.raises(rs.InputError, match="line 1 has the txStart 'n/a'"):
+        members(write_rows(tmp_path / "g.txt", rows), sites)
+
+
 def test_genes_that_match_nothing_suggest_the_build(sites, tmp_path):
     far = ("A", "NM_1", "chr1", "+", 9000, 9500, 9000, 9500, 1, "9000,", "9500,")
     with pytest.raises(rs.InputError, match="genome build"):

@@ -13,6 +13,7 @@ SAVED = {
     "tabs": "IID\tLDL\n007\t1.5\nb\tNA\nc\t-2\n",
     "plink": "#FID IID  LDL\n1 007 1.5\n1 b nan\n 2 c\t-2 \n",
     "windows": "\ufeffiid,LDL\r\n007,1.5\r\nb,\r\n,\r\nc,-2",
+    "mac": "IID,LDL\r007,1.5\rb,\rc,-2\r",
     "german": "Lipids 2026;\n\nSample ID;LDL\n007;1,5\nb;.\nc;-2\n",
     "R": '"","IID","LDL"\n"1","007",1.5\n"2","b",NA\n"3","c",-2\n',
     "id last": "LDL\teid\n1.5\t007\n\tb\n-2\tc\n",

@@ -86,7 +86,12 @@ impl Screen {
             self.settle_doubts(&view, &genes, &mut scored, margin);
             let estimate = |(&gene, scored): (&usize, &Scored)| {
                 let profile = &self.profiles[gene];
-                (profile.evidence(scored, 1.0), profile.evidence(scored, margin))
+                let estimate = profile.evidence(scored, 1.0);
+                // Probes can also overstate what is explained, and so make evidence out of none.
+                if estimate > DOUBT && estimate - profile.evidence(scored, 0.0) > DOUBT {
+                    return (estimate, f64::INFINITY);
+                }
+                (estimate, profile.evidence(scored, margin))
             };
             genes.iter().zip(&scored).map(estimate).collect()
         })?;

@@ -22,7 +22,7 @@ class GeneSets:
 
     @property
     def example(self) -> str:
-        return "{variant} in {gene}".format(**self.members.row(0, named=True))
+        return "the variant {variant} in the gene {gene}".format(**self.members.row(0, named=True))
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_genes(path: Path, region: Region) -> GeneSets | GeneRegions:
         return _read_sets(rows, head)
     for index, row in enumerate(head):
         for strand in (2, 3):
-            if len(row) >= strand + 3 and row[strand] in ("+", "-") and row[strand + 1].isdigit():
+            if len(row) >= strand + 3 and row[strand] in ("+", "-"):
                 return _read_transcripts(rows.skip(index), strand, width, region)
     raise InputError(
         f"{path}: not a known kind of gene file. Give a SetID list (two columns: gene, variant) "

@@ -86,11 +86,11 @@ def read_lines(path: Path) -> pl.DataFrame:
         raise InputError(f"{path}: cannot be read, or is truncated ({error})") from None
     except pl.exceptions.PolarsError:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV or TSV in UTF-8") from None
+    if lines.height == 1:  # Spreadsheets on a Mac can end lines with a bare CR.
+        lines = lines.select(pl.col("text").str.split("\r")).explode("text")
     lines = lines.with_row_index("line", offset=1).filter(pl.col("text").str.contains(r'[^\s,;"]'))
     if lines.is_empty():
         raise InputError(f"{path}: the file is empty")
-    if "\r" in lines["text"][0].strip():
-        raise InputError(f"{path}: its lines end in a bare CR; save it with LF or CRLF line ends")
     return lines
 
 
