@@ -7,7 +7,7 @@ export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 .PHONY: build demo test lint speed accuracy
 
 build: .venv/dev
-	$(BIN)/maturin develop --release --quiet
+	$(BIN)/maturin develop --release --quiet >/dev/null
 
 demo: build
 	$(BIN)/raresieve demo

@@ -15,6 +15,10 @@ pub mod genotype;
 
 pub mod design;
 
+pub mod penalty;
+
+pub mod solver;
+
 pub mod screen;
 
 #[cfg(feature = "python")]

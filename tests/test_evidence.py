@@ -23,7 +23,8 @@ def joint_model(cohort, transform="none"):
     with running(None) as run:
         trait = study.trait("y", run)
         null = fit_null(trait.values, trait.covariates, transform)
-        model = JointModel(trait, null, find_candidates(study, trait, SelectOptions(), None), run)
+        candidates = find_candidates(study, trait, SelectOptions(), None)
+        model = JointModel(trait, null.over(trait.analysed), candidates, run)
     kept = trait.analysed
     y = null.residual / np.sqrt(null.weights)
     return model, Reference(cohort.calls[kept], y, cohort.covariates[kept], null.weights), null

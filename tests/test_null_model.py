@@ -42,5 +42,5 @@ def test_equal_values_get_equal_scores():
 
 
 def test_a_trait_that_the_covariates_explain_is_refused():
-    with pytest.raises(TraitError, match="explain it completely"):
+    with pytest.raises(TraitError, match="explain the trait completely"):
         fit_null(COVARIATES @ [1, 2], COVARIATES, "rint")

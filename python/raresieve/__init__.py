@@ -8,18 +8,31 @@ from raresieve.errors import InputError
 if TYPE_CHECKING:
     from raresieve._core import __version__
     from raresieve.genotypes import Genotypes, open_genotypes
+    from raresieve.methods.fit_path import Path, fit_path
     from raresieve.methods.selection import select
     from raresieve.results import Result
     from raresieve.study import Study
 
-__all__ = ["Genotypes", "InputError", "Result", "Study", "__version__", "open_genotypes", "select"]
+__all__ = [
+    "Genotypes",
+    "InputError",
+    "Path",
+    "Result",
+    "Study",
+    "__version__",
+    "fit_path",
+    "open_genotypes",
+    "select",
+]
 
 # Loaded on first use: the command line must cap the threads before NumPy and polars start theirs.
 _HOMES = {
     "Genotypes": "genotypes",
+    "Path": "methods.fit_path",
     "Result": "results",
     "Study": "study",
     "__version__": "_core",
+    "fit_path": "methods.fit_path",
     "open_genotypes": "genotypes",
     "select": "methods.selection",
 }

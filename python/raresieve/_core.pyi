@@ -1,13 +1,25 @@
 """The Rust core. Evidence is minus log10 p. Codes are ALT copies, with 3 for a missing call."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from os import PathLike
 from typing import Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Calls", "Cohort", "Model", "Runtime", "Screen", "__version__", "normal_quantiles"]
+__all__ = [
+    "Calls",
+    "Cohort",
+    "Model",
+    "Path",
+    "Predictors",
+    "Ranking",
+    "Runtime",
+    "Scaled",
+    "Screen",
+    "__version__",
+    "normal_quantiles",
+]
 __version__: str
 
 _Floats: TypeAlias = NDArray[np.float64]
@@ -26,17 +38,17 @@ class Runtime:
 @final
 class Calls:
     @staticmethod
-    def read_vcf(runtime: Runtime, path: Path) -> tuple[Calls, list[str], bytes]:
+    def read_vcf(runtime: Runtime, path: PathLike[str]) -> tuple[Calls, list[str], bytes]:
         """The calls, the sample names, and a tab-separated line for each ALT."""
 
     @staticmethod
-    def read_bed(runtime: Runtime, path: Path, samples: int, variants: int) -> Calls: ...
+    def read_bed(runtime: Runtime, path: PathLike[str], samples: int, variants: int) -> Calls: ...
     @staticmethod
-    def read_pgen(runtime: Runtime, path: Path, samples: int, alts: _Indices) -> Calls:
+    def read_pgen(runtime: Runtime, path: PathLike[str], samples: int, alts: _Indices) -> Calls:
         """`alts` has each record's number of ALT alleles."""
 
     @staticmethod
-    def read_store(runtime: Runtime, path: Path) -> Calls: ...
+    def read_store(runtime: Runtime, path: PathLike[str]) -> Calls: ...
     @staticmethod
     def from_dense(runtime: Runtime, codes: NDArray[np.uint8]) -> Calls: ...
     @staticmethod
@@ -57,8 +69,8 @@ class Calls:
     @staticmethod
     def concatenate(runtime: Runtime, parts: Sequence[Calls]) -> Calls: ...
     def take_samples(self, runtime: Runtime, samples: _Indices) -> Calls: ...
-    def write_store(self, runtime: Runtime, path: Path) -> None: ...
-    def write_pgen(self, runtime: Runtime, path: Path) -> None: ...
+    def write_store(self, runtime: Runtime, path: PathLike[str]) -> None: ...
+    def write_pgen(self, runtime: Runtime, path: PathLike[str]) -> None: ...
     @property
     def shape(self) -> tuple[int, int]:
         """Samples and variants."""
@@ -70,10 +82,12 @@ class Calls:
 @final
 class Cohort:
     def __new__(cls, runtime: Runtime, calls: Calls, analysed: NDArray[np.bool_]) -> Self: ...
+    @property
+    def size(self) -> int: ...
     def counts(self) -> tuple[_Indices, _Indices]:
         """Minor alleles and missing calls."""
 
-    def minor_is_alt(self, variants: Sequence[int]) -> list[bool]: ...
+    def minor_is_alt(self, variants: _Indices) -> NDArray[np.bool_]: ...
     def carriers(self, runtime: Runtime, variants: _Indices, starts: _Starts) -> _Indices:
         """For each gene, the samples with a minor allele."""
 
@@ -90,8 +104,13 @@ class Model:
         """Residual degrees of freedom."""
 
     def add(self, runtime: Runtime, variants: Sequence[int]) -> None: ...
+    def add_whole(self, runtime: Runtime, variants: Sequence[int]) -> None:
+        """With every variant, however many there are."""
+
     def remove(self, runtime: Runtime, term: int) -> None: ...
-    def drivers(self, runtime: Runtime, variants: Sequence[int], without: int) -> list[int]: ...
+    def drivers(
+        self, runtime: Runtime, variants: Sequence[int], without: int | None
+    ) -> list[int]: ...
     def effects(
         self, runtime: Runtime, variants: Sequence[int], without: int | None
     ) -> list[tuple[float, float]]:
@@ -115,3 +134,73 @@ class Screen:
         self, runtime: Runtime, model: Model, genes: Sequence[int], terms: Sequence[int | None]
     ) -> list[list[float]]:
         """For each term left out, a quick figure for each gene."""
+
+@final
+class Ranking:
+    def __new__(
+        cls,
+        runtime: Runtime,
+        model: Model,
+        variants: _Indices,
+        starts: _Starts,
+        within: tuple[str, int, bool],
+    ) -> Self:
+        """`within` is how a gene picks its variants, how many, and whether it pays for its size."""
+
+    def best(
+        self, runtime: Runtime, model: Model, skip: Sequence[int], count: int, seed: int
+    ) -> list[tuple[int, float, list[int]]]:
+        """The genes with the lowest RSS/df: with that over the null's, and their variants."""
+
+@final
+class Predictors:
+    @staticmethod
+    def from_genotypes(
+        runtime: Runtime,
+        cohort: Cohort,
+        variants: _Indices,
+        starts: _Starts,
+        collapsed: NDArray[np.bool_],
+    ) -> tuple[Predictors, _Floats, _Floats]:
+        """A column for each set, which is one variant unless it is collapsed to run from 0 to 2.
+
+        Also gives each collapsed column's value for one allele, and half its mean.
+        """
+
+    @staticmethod
+    def from_sparse(
+        samples: int, starts: _Starts, rows: _Indices, values: _Floats
+    ) -> Predictors: ...
+    @staticmethod
+    def from_dense(matrix: _Floats, columns: _Starts) -> Predictors: ...
+    def times(self, columns: _Indices, coefficients: _Floats) -> _Floats:
+        """The fitted values, up to a constant."""
+
+@final
+class Scaled:
+    def __new__(
+        cls, runtime: Runtime, predictors: Predictors, weights: _Floats, standardize: bool
+    ) -> Self: ...
+    def varying(self) -> NDArray[np.bool_]: ...
+
+@final
+class Path:
+    def __new__(
+        cls,
+        runtime: Runtime,
+        scaled: Scaled,
+        starts: _Starts,
+        penalty: str | float | tuple[_Floats, _Floats],
+        basis: _Floats,
+        residual: _Floats,
+    ) -> Self:
+        """`penalty` is a name, the elastic net's alpha, or a sparse group penalty's weights."""
+
+    @property
+    def largest(self) -> float: ...
+    def fit(
+        self, runtime: Runtime, lambdas: Sequence[float], tolerance: float, max_passes: int
+    ) -> list[tuple[_Indices, _Floats, float, float, list[float], bool]]:
+        """Columns, coefficients, df, RSS, the covariates' coordinates, and convergence."""
+
+    def entry_points(self, runtime: Runtime, residuals: _Floats) -> list[float]: ...

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve import _core, exclusions
-from raresieve.covariates import Covariates
+from raresieve.covariates import Covariates, Floats
 from raresieve.errors import InputError
 from raresieve.genes import Genes, gene_numbers, genes_from_pairs
 from raresieve.genotypes import MISSING_CODE, Genotypes
@@ -19,19 +19,78 @@ from raresieve.runtime import Run
 _NOTHING = exclusions.rows("sample", [], "")
 
 
-def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
+def numeric_matrix(matrix: Any) -> Any:
+    """As a NumPy array, or as sparse columns with sorted, distinct rows."""
     if hasattr(matrix, "tocsc"):
-        sparse = matrix.tocsc(copy=True)
-        sparse.sum_duplicates()
-        starts, rows = sparse.indptr.astype(np.uintp), sparse.indices.astype(np.uint32)
-        calls = _core.Calls.from_sparse(
-            run.core, sparse.shape[0], starts, rows, _codes(sparse.data)
-        )
+        from scipy import sparse
+
+        matrix = sparse.csc_array(matrix)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
     else:
-        dense = np.asarray(matrix)
-        if dense.ndim != 2:
-            raise InputError("X must have two dimensions: samples x variants")
-        calls = _core.Calls.from_dense(run.core, _codes(dense))
+        matrix = np.asarray(matrix)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise InputError("X must have two dimensions, samples x variants, and not be empty")
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"X must be numeric, with NaN for a missing call, but is {matrix.dtype}")
+    return matrix
+
+
+def calls_if_any(matrix: Any, run: Run) -> _core.Calls | None:
+    """None unless a `numeric_matrix` holds only 0, 1, 2 and NaN."""
+    values = _values(matrix)
+    with np.errstate(invalid="ignore"):
+        codes = values.astype(np.uint8)
+    wrong = (codes != values) | (codes > 2)
+    if wrong.any():
+        if not np.isnan(values[wrong]).all():
+            return None
+        codes[wrong] = MISSING_CODE
+    if isinstance(matrix, np.ndarray):
+        return _core.Calls.from_dense(run.core, codes)
+    return _core.Calls.from_sparse(run.core, *_pattern(matrix), codes)
+
+
+def real_predictors(matrix: Any, order: NDArray[np.uint32]) -> _core.Predictors:
+    """The columns of a `numeric_matrix`, in this order."""
+    if not np.isfinite(_values(matrix)).all():
+        raise InputError("X holds NaN or infinity; only genotypes (0, 1, 2) may be missing")
+    if isinstance(matrix, np.ndarray):
+        return _core.Predictors.from_dense(np.asarray(matrix, dtype=float), order.astype(np.uintp))
+    matrix = matrix[:, order]
+    return _core.Predictors.from_sparse(*_pattern(matrix), np.asarray(matrix.data, dtype=float))
+
+
+def group_columns(groups: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[np.uintp]]:
+    """The columns by group, and where each group starts. A column with no label stands alone."""
+    numbers = np.arange(count)
+    if groups is not None:
+        labels = _labels(groups, count).to_frame().with_row_index()
+        index = pl.col("index")
+        first = pl.when(pl.col("gene").is_null()).then(index).otherwise(index.min().over("gene"))
+        numbers = labels.select(first).to_series().to_numpy().astype(int)
+    order = np.argsort(numbers, kind="stable")
+    starts = np.flatnonzero(np.diff(numbers[order], prepend=-1, append=-1))
+    return order.astype(np.uint32), starts.astype(np.uintp)
+
+
+def complete_regression(y: Any, covariates: Any, samples: int) -> tuple[Floats, Covariates]:
+    """One response and its covariates, with nothing missing."""
+    phenotypes = phenotypes_from_arrays(y, covariates, samples, [])
+    response, *others = phenotypes.traits.values()
+    if others:
+        raise InputError("y must be one column")
+    if np.isnan(response).any() or np.isnan(phenotypes.covariates.values).any():
+        raise InputError("y or the covariates have missing values; leave those samples out")
+    if np.ptp(response) == 0:
+        raise InputError("y is constant")
+    return response, phenotypes.covariates
+
+
+def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
+    if (calls := calls_if_any(numeric_matrix(matrix), run)) is None:
+        raise InputError("X holds other values, but genotypes must be 0, 1, 2 or NaN")
     samples, count = calls.shape
     names = [str(name) for name in getattr(matrix, "columns", range(count))]
     sites = pl.DataFrame({"id": pl.Series(names, dtype=pl.String)}).with_columns(
@@ -48,9 +107,7 @@ def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
 
 def genes_from_labels(groups: Any, sites: pl.DataFrame) -> Genes:
     """A label for each variant; None or NaN puts it in no gene."""
-    labels = _column("gene", groups).cast(pl.String)
-    if len(labels) != sites.height:
-        raise InputError(f"groups has {len(labels)} labels, but X has {sites.height} variants")
+    labels = _labels(groups, sites.height).cast(pl.String)
     names = labels.drop_nulls().unique(maintain_order=True)
     pairs = gene_numbers(labels, names).to_frame().with_row_index("variant").drop_nulls()
     return genes_from_pairs(names, pairs, sites, _NOTHING)
@@ -81,17 +138,19 @@ def require_same_index(*objects: Any) -> None:
         raise InputError("X, y and covariates have different indexes; put their rows in one order")
 
 
-def _codes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"X must be numeric, with NaN for a missing call, but is {values.dtype}")
-    with np.errstate(invalid="ignore"):
-        codes = values.astype(np.uint8)
-    wrong = (codes != values) | (codes > 2)
-    others = values[wrong]
-    if (others := others[~np.isnan(others)]).size:
-        raise InputError(f"X holds {others[0]}, but genotypes must be 0, 1, 2 or NaN")
-    codes[wrong] = MISSING_CODE
-    return codes
+def _values(matrix: Any) -> NDArray[Any]:
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.data)
+
+
+def _pattern(sparse: Any) -> tuple[int, NDArray[np.uintp], NDArray[np.uint32]]:
+    return sparse.shape[0], sparse.indptr.astype(np.uintp), sparse.indices.astype(np.uint32)
+
+
+def _labels(groups: Any, count: int) -> pl.Series:
+    labels = _column("gene", groups)
+    if len(labels) != count:
+        raise InputError(f"groups has {len(labels)} labels, but X has {count} variants")
+    return labels
 
 
 def _columns(data: Any, name: str, samples: int) -> list[pl.Series]:

@@ -81,7 +81,7 @@ def _from_regions(regions: GeneRegions, sites: pl.DataFrame) -> Genes:
         pairs.append(_overlaps(part.sort("start"), by_chrom[chrom].sort("pos")))
     elsewhere = everywhere.filter(~everywhere.is_in(names.implode()))
     excluded = [
-        exclusions.rows("gene", regions.non_coding, "non-coding"),
+        *(exclusions.rows("gene", ids, reason) for reason, ids in regions.left_out.items()),
         exclusions.rows("gene", elsewhere, "no genotypes on its chromosome"),
     ]
     return _in_genome_order(table, pl.concat(pairs), pl.concat(excluded))

@@ -1,6 +1,6 @@
 """The null model of a quantitative trait: least squares, with weights if the spread varies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,27 +31,71 @@ class NullModel:
     raw_residual: Floats
 
     @property
+    def samples(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    @property
     def weighted(self) -> bool:
-        return bool(np.ptp(self.weights) > 0)
+        return bool(np.ptp(self.weights[self.weights > 0]) > 0)
+
+    def over(self, analysed: NDArray[np.bool_]) -> "NullModel":
+        """With a row for every sample, and a weight of 0 for those that are not analysed."""
+
+        def spread(values: Floats) -> Floats:
+            full = np.zeros((analysed.size, *values.shape[1:]))
+            full[analysed] = values
+            return full
+
+        return NullModel(*map(spread, (self.weights, self.basis, self.residual, self.raw_residual)))
+
+    def given(self, columns: Floats) -> "NullModel":
+        """With further covariates, and the residual scaled to a weighted variance of 1."""
+        null = self._on(self.weights, np.sqrt(self.weights)[:, None] * columns)
+        scale = np.sqrt(self.weights.sum()) / np.linalg.norm(null.residual)
+        return replace(null, residual=scale * null.residual)
+
+    def without(self, samples: NDArray[np.intp]) -> "NullModel":
+        weights = self.weights.copy()
+        weights[samples] = 0
+        return self._on(weights, np.empty((weights.size, 0)))
+
+    def _on(self, weights: Floats, whitened: Floats) -> "NullModel":
+        kept = weights > 0
+        intercept = np.sqrt(weights / weights.sum())[:, None]
+        lengths = np.maximum(np.linalg.norm(whitened, axis=0), 1e-300)
+        columns = np.hstack([self.basis, whitened / lengths]) * kept[:, None]
+        columns -= intercept @ (intercept.T @ columns)
+        directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+        basis = np.hstack([intercept, kept[:, None] * directions[:, sizes > 1e-7]])
+        left = (kept * r - basis @ (basis.T @ r) for r in (self.residual, self.raw_residual))
+        return NullModel(weights, basis, *left)
+
+
+def least_squares(trait: Floats, covariates: Floats) -> NullModel:
+    """In the trait's own units. `covariates` are centred and independent."""
+    trait, weights = trait - trait.mean(), np.ones(trait.size)
+    basis, raw = _regress(trait, _design(covariates), weights)
+    if np.linalg.norm(raw) <= 1e-5 * np.linalg.norm(trait):
+        raise TraitError("the covariates explain the trait completely")
+    return NullModel(weights, basis, raw, raw)
 
 
 def fit_null(trait: Floats, covariates: Floats, transform: Transform) -> NullModel:
-    """`covariates` are centred and independent."""
-    trait = trait - trait.mean()
-    design = np.column_stack([np.ones(trait.size), covariates / np.ptp(covariates, axis=0)])
-    weights = np.ones(trait.size)
-    basis, raw = _regress(trait, design, weights)
-    if np.linalg.norm(raw) <= 1e-5 * np.linalg.norm(trait):
-        raise TraitError("the covariates explain it completely")
+    plain = least_squares(trait, covariates)
+    weights, basis, raw = plain.weights, plain.basis, plain.residual
     if transform == "none":
-        return NullModel(weights, basis, raw / raw.std(), raw)
+        return replace(plain, residual=raw / raw.std())
     scores = _core.normal_quantiles((np.arange(trait.size) + 0.5) / trait.size)
     normal = _rank_normal(raw, scores)
     if _spread_varies(normal, basis):
-        weights = _fit_weights(trait, design, scores)
-        basis, raw = _regress(trait, design, weights)
+        weights = _fit_weights(plain.residual, _design(covariates), scores)
+        basis, raw = _regress(plain.residual, _design(covariates), weights)
         normal = _rank_normal(raw, scores)
     return NullModel(weights, basis, normal - basis @ (basis.T @ normal), raw)
+
+
+def _design(covariates: Floats) -> Floats:
+    return np.column_stack([np.ones(len(covariates)), covariates / np.ptp(covariates, axis=0)])
 
 
 def _regress(trait: Floats, design: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -8,11 +8,25 @@ from typing import Any, Literal, Self, get_args, get_origin
 from raresieve.errors import InputError
 
 StrPath = str | PathLike[str]
+Ratio = str | Sequence[float]
 Names = str | Sequence[str] | None
 
-Method = Literal["sieve"]
+Method = Literal["sieve", "sis", "isis1", "isis2", "penalized", "perc"]
+Penalty = Literal[
+    "group-lasso",
+    "group-mcp",
+    "group-scad",
+    "composite-mcp",
+    "gel",
+    "sparse-group-lasso",
+    "elastic-net",
+    "lasso",
+    "ridge",
+]
+Criterion = Literal["perm", "aic", "bic", "ebic", "cv"]
+Within = Literal["forward", "lasso", "scad"]
 Transform = Literal["rint", "none"]
-Region = Literal["coding", "span"]
+Region = Literal["coding", "span", "perc"]
 Preset = Literal["mini", "mid", "exome"]
 Signal = Literal["all", "sparse", "burden", "mixed", "null"]
 Noise = Literal["normal", "heavy"]
@@ -30,15 +44,32 @@ def split_names(names: Names) -> list[str]:
     return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
 
+def parse_ratio(ratio: Ratio) -> tuple[float, ...]:
+    try:
+        parts = tuple(map(float, ratio.split(",") if isinstance(ratio, str) else ratio))
+    except (TypeError, ValueError):
+        parts = ()
+    valid = len(parts) == 3 and all(0 <= part < 1e12 for part in parts) and any(parts[:2])
+    require(valid, "ratio", "three numbers of 0 or more, such as 1,1,1; the first two not both 0")
+    return parts
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    """The values of a Literal, also where it is optional."""
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    return tuple(choice for part in get_args(annotation) for choice in _choices(part))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     threads: int | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if get_origin(field.type) is Literal:
-                choices = get_args(field.type)
-                require(getattr(self, field.name) in choices, field.name, " or ".join(choices))
+            if choices := _choices(field.type):
+                known = getattr(self, field.name) in (*choices, field.default)
+                require(known, field.name, " or ".join(choices))
         threads = 1 if self.threads is None else self.threads
         require(1 <= threads <= MAX_THREADS, "threads", f"from 1 to {MAX_THREADS}")
         require(0 <= getattr(self, "seed", 0) < 2**63, "seed", "from 0 to 2^63 - 1")
@@ -68,17 +99,97 @@ class StudyOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectOptions(Options):
+class PenaltyOptions(Options):
+    alpha: float = 0.5
+    tau: float = 0.005
+    ratio: Ratio = "1,1,1"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 < self.alpha <= 1, "alpha", "over 0 and at most 1")
+        require(0 <= self.tau <= 1, "tau", "from 0 to 1")
+        parse_ratio(self.ratio)
+
+    def refuse_unused(self, name: str, *, used: bool, user: str) -> None:
+        """An option that would change nothing is more likely a slip than meant."""
+        if not used and getattr(self, name) != getattr(type(self), name):
+            raise InputError(f"--{name.replace('_', '-')} applies only to {user}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathOptions(PenaltyOptions):
+    penalty: Penalty | Literal["perc"] = "group-lasso"
+    orthonormalize: bool = True
+    n_lambdas: int = 100
+    min_ratio: float | None = None
+    tol: float = 1e-4
+    max_passes: int = 10_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(1 <= self.n_lambdas <= 100_000, "n_lambdas", "from 1 to 100000")
+        require(self.min_ratio is None or 0 < self.min_ratio < 1, "min_ratio", "between 0 and 1")
+        require(self.tol > 0, "tol", "over 0")
+        require(self.max_passes >= 1, "max_passes", "1 or more")
+        for name, penalties in (
+            ("orthonormalize", ("group-lasso",)),
+            ("alpha", ("elastic-net", "sparse-group-lasso")),
+            ("tau", ("perc",)),
+            ("ratio", ("perc",)),
+        ):
+            self.refuse_unused(name, used=self.penalty in penalties, user=" and ".join(penalties))
+
+
+# The methods that each option applies to, unless it applies to all.
+_USERS = {
+    "fdr": ("sieve",),
+    "penalty": ("penalized", "isis2"),
+    "criterion": ("penalized", "isis2", "perc"),
+    "size": ("sis", "isis1", "isis2", "penalized", "perc"),
+    **dict.fromkeys(("per_gene", "within", "size_correction"), ("sis", "isis1", "isis2")),
+    "per_round": ("isis2",),
+    "max_rounds": ("sieve", "isis2"),
+    **dict.fromkeys(("tau", "ratio"), ("perc",)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectOptions(PenaltyOptions):
     method: Method = "sieve"
     fdr: float = 0.05
     transform: Transform = "rint"
     max_maf: float | None = None
     condition: StrPath | Sequence[str] = "auto"
     seed: int = 1
+    penalty: Penalty | None = None
+    criterion: Criterion = "perm"
+    size: int | None = None
+    per_gene: int = 5
+    per_round: int = 5
+    max_rounds: int | None = None
+    within: Within = "forward"
+    size_correction: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(0 < self.fdr <= 0.5, "fdr", "over 0 and at most 0.5, such as 0.05")
+        for name in ("size", "per_gene", "per_round", "max_rounds"):
+            count = getattr(self, name)
+            require(count is None or count in range(1, 10_001), name, "from 1 to 10000")
+        for name, methods in _USERS.items():
+            self.refuse_unused(
+                name, used=self.method in methods, user="--method " + ", ".join(methods)
+            )
+        self.refuse_unused(
+            "alpha", used=self.penalty == "elastic-net", user="--penalty elastic-net"
+        )
+        self.refuse_unused("criterion", used=not self.size, user="a run without --size")
+        require(self.penalty != "ridge", "penalty", "one that selects; ridge keeps every gene")
+
+    @property
+    def chosen_penalty(self) -> str:
+        defaults = {"isis2": "composite-mcp", "penalized": "group-lasso", "perc": "perc"}
+        return self.penalty or defaults.get(self.method, "none")
 
 
 @dataclass(frozen=True, kw_only=True)

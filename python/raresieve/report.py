@@ -16,10 +16,14 @@ def render_report(
     hits: pl.DataFrame, variants: pl.DataFrame, excluded: pl.DataFrame, run: dict[str, Any]
 ) -> str:
     options = run["options"]
+    rule = f"false discovery rate {options['fdr']:g}"
+    if options["method"] != "sieve":
+        by = "size" if options["size"] or options["penalty"] == "none" else options["criterion"]
+        rule = f"penalty {options['penalty']}, chosen by {by}"
     parts = [
         f"<h1>Genes selected by raresieve {run['version']}</h1>",
-        f"<p>Method {options['method']}, transform {options['transform']}, false discovery rate "
-        f"{options['fdr']:g}. log10p is minus log10 of a gene's p-value alone, and log10p_cond "
+        f"<p>Method {options['method']}, transform {options['transform']}, {rule}. "
+        "log10p is minus log10 of a gene's p-value alone, and log10p_cond "
         "the same given the other selected genes.</p>",
     ]
     for name, trait in run["traits"].items():

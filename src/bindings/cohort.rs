@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::genotypes::PyGenotypes;
 use super::runtime::Runtime;
-use super::{Array, to_vec};
+use super::{Array, split, to_vec};
 use crate::genotype::Cohort;
 
 #[pyclass(frozen, name = "Cohort")]
@@ -27,6 +27,11 @@ impl PyCohort {
         runtime.run(py, |_| Ok(Self(Arc::new(Cohort::new(calls.0.clone(), &analysed)))))
     }
 
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
     fn counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, u32>) {
         let count = |variant| (self.0.mac(variant) as u32, self.0.counts(variant).missing);
         let (mac, missing): (Vec<_>, Vec<_>) =
@@ -34,8 +39,12 @@ impl PyCohort {
         (mac.into_pyarray(py), missing.into_pyarray(py))
     }
 
-    fn minor_is_alt(&self, variants: Vec<u32>) -> Vec<bool> {
-        variants.into_iter().map(|variant| self.0.minor_is_alt(variant)).collect()
+    fn minor_is_alt<'py>(
+        &self,
+        py: Python<'py>,
+        variants: PyReadonlyArray1<u32>,
+    ) -> Array<'py, bool> {
+        variants.as_array().mapv(|variant| self.0.minor_is_alt(variant)).into_pyarray(py)
     }
 
     fn carriers<'py>(
@@ -45,10 +54,9 @@ impl PyCohort {
         variants: PyReadonlyArray1<u32>,
         starts: PyReadonlyArray1<usize>,
     ) -> PyResult<Array<'py, u32>> {
-        let (variants, starts) = (variants.as_slice()?, starts.as_slice()?);
+        let genes = split(variants.as_slice()?, starts.as_slice()?);
         let counts: Vec<u32> = runtime.run(py, |control| {
-            let count = |gene: &[usize]| self.0.carriers(&variants[gene[0]..gene[1]]);
-            starts.par_windows(2).map(|gene| control.advance(0).map(|()| count(gene))).collect()
+            genes.par_iter().map(|ids| control.advance(0).map(|()| self.0.carriers(ids))).collect()
         })?;
         Ok(counts.into_pyarray(py))
     }

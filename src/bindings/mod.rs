@@ -6,11 +6,16 @@
 mod cohort;
 mod genotypes;
 mod model;
+mod path;
+mod predictors;
+mod ranking;
 mod runtime;
 mod screen;
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+
+use crate::numeric::linalg::Matrix;
 
 // It takes memory from the system in huge pages, and a run touches hundreds of megabytes once.
 #[global_allocator]
@@ -22,6 +27,16 @@ fn to_vec<T: numpy::Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {
     array.as_array().to_vec()
 }
 
+fn to_matrix(array: &PyReadonlyArray2<f64>) -> Matrix {
+    let array = array.as_array();
+    Matrix::from_fn(array.nrows(), array.ncols(), |i, k| array[(i, k)])
+}
+
+/// Set k is `variants[starts[k]..starts[k + 1]]`.
+fn split<'a>(variants: &'a [u32], starts: &[usize]) -> Vec<&'a [u32]> {
+    starts.windows(2).map(|ends| &variants[ends[0]..ends[1]]).collect()
+}
+
 #[pymodule]
 mod _core {
     use numpy::{IntoPyArray, PyReadonlyArray1};
@@ -29,7 +44,8 @@ mod _core {
 
     #[pymodule_export]
     use super::{
-        cohort::PyCohort, genotypes::PyGenotypes, model::PyModel, runtime::Runtime,
+        cohort::PyCohort, genotypes::PyGenotypes, model::PyModel, path::PyPath,
+        predictors::PyPredictors, predictors::PyScaled, ranking::PyRanking, runtime::Runtime,
         screen::PyScreen,
     };
     use crate::numeric::tail;

@@ -7,9 +7,8 @@ use pyo3::prelude::*;
 
 use super::cohort::PyCohort;
 use super::runtime::Runtime;
-use super::to_vec;
+use super::{to_matrix, to_vec};
 use crate::design::{Model, Null, Pairs};
-use crate::numeric::linalg::Matrix;
 use crate::screen::{drivers, entry};
 
 #[pyclass(name = "Model")]
@@ -24,9 +23,8 @@ impl PyModel {
         basis: PyReadonlyArray2<f64>,
         residual: PyReadonlyArray1<f64>,
     ) -> Self {
-        let basis = basis.as_array();
-        let basis = Matrix::from_fn(basis.nrows(), basis.ncols(), |i, k| basis[(i, k)]);
-        let null = Null::new(cohort.0.clone(), to_vec(&weights), basis, to_vec(&residual));
+        let null =
+            Null::new(cohort.0.clone(), to_vec(&weights), to_matrix(&basis), to_vec(&residual));
         Self(Model::new(Arc::new(null)))
     }
 
@@ -39,6 +37,10 @@ impl PyModel {
         runtime.run(py, |control| control.advance(0).map(|()| entry::add(&mut self.0, &variants)))
     }
 
+    fn add_whole(&mut self, py: Python, runtime: &Runtime, variants: Vec<u32>) -> PyResult<()> {
+        runtime.run(py, |control| control.advance(0).map(|()| entry::whole(&mut self.0, &variants)))
+    }
+
     fn remove(&mut self, py: Python, runtime: &Runtime, term: usize) -> PyResult<()> {
         runtime.run(py, |control| self.0.remove(term, control))
     }
@@ -48,11 +50,11 @@ impl PyModel {
         py: Python,
         runtime: &Runtime,
         variants: Vec<u32>,
-        without: usize,
+        without: Option<usize>,
     ) -> PyResult<Vec<u32>> {
         runtime.run(py, |_| {
-            let mut summary = self.0.view(Some(without)).summary(&variants, Pairs::All);
-            Ok(drivers::select(&mut summary).into_iter().map(|j| variants[j]).collect())
+            let summary = self.0.view(without).summary(&variants, Pairs::All);
+            Ok(drivers::select(&summary).chosen.into_iter().map(|j| variants[j]).collect())
         })
     }
 

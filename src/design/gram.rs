@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::genotype::Variant;
+use super::predictor::{Predictor, sample_vector};
 
 /// Which off-diagonal entries are wanted.
 #[derive(Clone, Copy)]
@@ -12,10 +12,10 @@ pub enum Pairs {
     All,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gram {
     pub diagonal: Vec<f64>,
-    /// `(j, k, value)` with k < j.
+    /// `(j, k, value)` once for each two columns.
     pub pairs: Vec<(u32, u32, f64)>,
 }
 
@@ -36,9 +36,27 @@ struct Scratch {
 
 thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
 
-/// The non-zero products among the numbered columns. The cost is one step for each entry, and one
-/// for each two entries of the same sample.
-pub fn pairs(columns: &[(u32, Variant)], weights: &[f64]) -> Vec<(u32, u32, f64)> {
+/// The non-zero weighted products among the numbered columns, which are in increasing order.
+pub fn pairs(columns: &[(u32, &Predictor)], weights: &[f64]) -> Vec<(u32, u32, f64)> {
+    let (dense, sparse): (Vec<_>, Vec<_>) = columns.iter().partition(|(_, x)| x.is_dense());
+    let mut pairs = sparse_pairs(&sparse, weights);
+    if dense.is_empty() || columns.len() == 1 {
+        return pairs;
+    }
+    let mut vector = sample_vector(weights.len(), 0);
+    let vector = vector.col_as_slice_mut(0);
+    for (place, &(j, column)) in dense.iter().enumerate() {
+        vector.fill(0.0);
+        column.add_to(vector, 1.0, None);
+        vector.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
+        let products = sparse.iter().chain(&dense[..place]).map(|&(k, x)| (j, k, x.dot(vector)));
+        pairs.extend(products.filter(|&(.., product)| product != 0.0));
+    }
+    pairs
+}
+
+/// The cost is one step for each entry, and one for each two entries of the same sample.
+fn sparse_pairs(columns: &[(u32, &Predictor)], weights: &[f64]) -> Vec<(u32, u32, f64)> {
     let mut pairs = Vec::new();
     let [_, .., (last, _)] = columns else { return pairs };
     SCRATCH.with_borrow_mut(|Scratch { latest, links }| {
@@ -74,11 +92,20 @@ pub fn pairs(columns: &[(u32, Variant)], weights: &[f64]) -> Vec<(u32, u32, f64)
 
 impl Gram {
     pub fn times(&self, vector: &[f64]) -> Vec<f64> {
-        let mut result: Vec<f64> = self.diagonal.iter().zip(vector).map(|(d, x)| d * x).collect();
-        for &(j, k, value) in &self.pairs {
-            result[j as usize] += value * vector[k as usize];
-            result[k as usize] += value * vector[j as usize];
-        }
+        let mut result = vec![0.0; vector.len()];
+        self.add_times(1.0, vector, &mut result);
         result
+    }
+
+    /// `target += scale G'G vector`.
+    #[inline]
+    pub fn add_times(&self, scale: f64, vector: &[f64], target: &mut [f64]) {
+        for ((sum, diagonal), x) in target.iter_mut().zip(&self.diagonal).zip(vector) {
+            *sum += scale * diagonal * x;
+        }
+        for &(j, k, value) in &self.pairs {
+            target[j as usize] += scale * value * vector[k as usize];
+            target[k as usize] += scale * value * vector[j as usize];
+        }
     }
 }

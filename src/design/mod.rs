@@ -7,13 +7,21 @@ mod feature;
 mod gram;
 mod model;
 mod null;
+mod orthonormal;
+mod predictor;
+mod predictors;
 mod rows;
+mod scaled;
 mod summary;
 
 pub use feature::Feature;
 pub use gram::{Gram, Pairs};
 pub use model::{Model, View};
 pub use null::Null;
+pub use orthonormal::Orthonormal;
+pub use predictor::{Predictor, sample_vector};
+pub use predictors::{Predictors, Source, collapse};
+pub use scaled::{Covariance, Scaled};
 pub use summary::{Fit, Summary};
 
 /// A column is collinear if a model leaves less than this share of its sum of squares.

@@ -181,8 +181,12 @@ pub struct View<'a> {
 
 impl View<'_> {
     pub fn summary(&self, ids: &[u32], pairs: Pairs) -> Summary {
+        self.condition(self.model.null.summary(ids, pairs), ids)
+    }
+
+    /// From the variants' summary given the covariates alone.
+    pub fn condition(&self, mut summary: Summary, ids: &[u32]) -> Summary {
         let Model { null, rows, .. } = self.model;
-        let mut summary = null.summary(ids, pairs);
         let cross = rows.cross(null, &null.variants(ids));
         let mut coordinates = self.model.coordinates(cross, &summary.loadings);
         project_out(&mut coordinates, &self.freed);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::RARE_MAF;
 use super::gram::{self, Gram, Pairs};
+use super::predictor::Predictor;
 use super::summary::{Fit, Summary};
 use crate::genotype::{Cohort, Panel, Variant};
 use crate::numeric::linalg::{Matrix, dot};
@@ -70,8 +71,9 @@ impl Null {
                 Pairs::Rare => self.cohort.maf(ids[j as usize]) < RARE_MAF,
                 Pairs::All => true,
             };
-            let paired: Vec<_> =
-                (0..).zip(variants[start..end].iter().copied()).filter(wanted).collect();
+            let paired = (0..).zip(variants[start..end].iter().copied()).filter(wanted);
+            let paired: Vec<_> = paired.map(|(j, variant)| (j, Predictor::from(variant))).collect();
+            let paired: Vec<_> = paired.iter().map(|(j, column)| (*j, column)).collect();
             Summary {
                 score: (start..end).map(|j| products[(rank, j)]).collect(),
                 gram: Gram {

@@ -26,6 +26,7 @@ impl Fit {
 /// With Q an orthonormal basis of a model and r its residual: u = G'r and V = G'G - (Q'G)'(Q'G).
 ///
 /// V is kept as those two parts, so that a gene of any size takes memory in proportion.
+#[derive(Clone)]
 pub struct Summary {
     /// u.
     pub score: Vec<f64>,
@@ -111,15 +112,18 @@ impl Summary {
             .resize_with(old + loadings.nrows(), self.score.len(), |i, j| loadings[(i - old, j)]);
     }
 
-    /// Takes one of the gene's own variants into the model. It needs all pairs of the Gram matrix.
-    pub fn condition_on(&mut self, variant: usize) {
-        let mut unit = vec![0.0; self.score.len()];
-        unit[variant] = 1.0;
-        let covariances = self.times(&unit);
-        let norm = covariances[variant].sqrt();
-        let gain = self.score[variant] / norm;
-        self.extend(&Matrix::from_fn(1, unit.len(), |_, j| covariances[j] / norm), &[gain]);
-        self.fit = self.fit.less(gain * gain, 1.0);
+    /// One column of V. It needs all pairs of the Gram matrix.
+    pub fn covariances(&self, variant: usize) -> Vec<f64> {
+        let own = self.loadings.col_as_slice(variant);
+        let explained = |j: usize| -dot(self.loadings.col_as_slice(j), own);
+        let mut column: Vec<f64> = (0..self.score.len()).map(explained).collect();
+        column[variant] += self.gram.diagonal[variant];
+        for &(j, k, value) in &self.gram.pairs {
+            if j as usize == variant || k as usize == variant {
+                column[(j + k) as usize - variant] += value;
+            }
+        }
+        column
     }
 
     /// Each variant's least-squares effect and its standard error, were it added to the model.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::column::{Calls, Column, Counts, MISSING};
+use super::column::{Calls, Column, Counts};
 use super::matrix::Genotypes;
 use super::packed::{self, LOW};
 
@@ -78,6 +78,10 @@ impl Cohort {
         self.size
     }
 
+    pub fn analyses(&self, sample: usize) -> bool {
+        packed::get(&self.mask, sample) != 0
+    }
+
     pub fn genotypes(&self) -> &Genotypes {
         &self.genotypes
     }
@@ -143,7 +147,7 @@ impl Cohort {
         }
         let mut sum = 0u64;
         column.for_each(|sample, code| {
-            if packed::get(&self.mask, sample) == MISSING {
+            if self.analyses(sample) {
                 sum = sum.wrapping_add(scramble(4 * sample as u64 + u64::from(code)));
             }
         });
@@ -165,6 +169,7 @@ fn scramble(key: u64) -> u64 {
 mod tests {
     use proptest::prelude::*;
 
+    use super::super::column::MISSING;
     use super::super::matrix::tests::{columns, from_codes, seeded};
     use super::*;
 

@@ -5,6 +5,7 @@ mod carriers;
 mod cohort;
 mod column;
 pub mod formats;
+pub mod kernel;
 mod matrix;
 mod packed;
 mod panel;

@@ -10,6 +10,7 @@ use pulp::{Simd, WithSimd};
 
 use super::cohort::Variant;
 use super::column::Calls;
+use super::kernel::{COPIES, SQUARES, Table};
 use super::packed;
 use crate::numeric::linalg::Matrix;
 
@@ -17,25 +18,6 @@ use crate::numeric::linalg::Matrix;
 const WIDTH: usize = 4;
 /// Samples whose values stay in the second-level cache while columns pass by.
 const TILE: usize = 8192;
-
-/// The values of the four samples in each byte of packed calls.
-type Table = [[f64; 4]; 256];
-
-const fn table(values: [f64; 4]) -> Table {
-    let mut table = [[0.0; 4]; 256];
-    let mut entry = 0;
-    while entry < 1024 {
-        table[entry / 4][entry % 4] = values[(entry / 4) >> (entry % 4 * 2) & 3];
-        entry += 1;
-    }
-    table
-}
-
-#[repr(align(64))]
-struct Aligned(Table);
-
-static COPIES: Aligned = Aligned(table([0.0, 1.0, 2.0, 0.0]));
-static SQUARES: Aligned = Aligned(table([0.0, 1.0, 4.0, 0.0]));
 
 /// One sample's values, within one cache line.
 #[repr(align(32))]
@@ -65,12 +47,12 @@ impl Panel {
 
     /// `sum_i x_ij v_ik`, as vectors x variants.
     pub fn products(&self, variants: &[Variant]) -> Matrix {
-        self.sums(variants, &COPIES.0, 1)
+        self.sums(variants, &COPIES, 1)
     }
 
     /// `sum_i x_ij^2 v_ik`, as vectors x variants.
     pub fn square_products(&self, variants: &[Variant]) -> Matrix {
-        self.sums(variants, &SQUARES.0, 2)
+        self.sums(variants, &SQUARES, 2)
     }
 
     fn ranges(count: usize) -> impl Iterator<Item = Range<usize>> {
@@ -194,7 +176,7 @@ fn multiply<S: Simd, const C: usize, const V: usize>(
         for part in 0..size_of::<[f64; 8]>() / size_of::<S::f64s>() {
             for (column, sums) in columns.iter().zip(&mut sums) {
                 let [low, high] = column[step];
-                let calls = [table[usize::from(low)], table[usize::from(high)]];
+                let calls = [table.0[usize::from(low)], table.0[usize::from(high)]];
                 let calls = S::as_simd_f64s(calls.as_flattened()).0[part];
                 for (vector, sum) in vectors.iter().zip(sums) {
                     *sum = simd.mul_add_e_f64s(calls, S::as_simd_f64s(&vector[step]).0[part], *sum);
@@ -243,7 +225,7 @@ mod tests {
         let bytes: Vec<u8> = (0..samples / 4).map(|i| (i * 37 % 251) as u8).collect();
         let vector: Vec<f64> = (0..samples).map(|i| wave(i, 0)).collect();
         let (columns, vectors) = ([bytes.as_slice()], [vector.as_slice()]);
-        let kernel = || Kernel { table: &COPIES.0, columns: &columns, vectors: &vectors };
+        let kernel = || Kernel { table: &COPIES, columns: &columns, vectors: &vectors };
         let plain: f64 = (0..samples)
             .map(|i| f64::from((bytes[i / 4] >> (i % 4 * 2) & 3) % 3) * vector[i])
             .sum();

@@ -1,5 +1,8 @@
 //! Dense linear algebra. It is sequential: callers are parallel over genes.
 
+use std::ops::{AddAssign, Mul};
+
+use faer::linalg::solvers::Solve;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
@@ -11,6 +14,40 @@ pub type MatrixMut<'a> = faer::MatMut<'a, f64>;
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// `dot` with vector instructions, for long slices of equal length.
+pub fn long_dot(a: &[f64], b: &[f64]) -> f64 {
+    faer::ColRef::from_slice(a).transpose() * faer::ColRef::from_slice(b)
+}
+
+/// `target += scale values`, over the length of the shorter.
+#[inline]
+pub fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T, values: &[T]) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || target.iter_mut().zip(values).for_each(|(sum, &value)| *sum += scale * value),
+    );
+}
+
+/// `a b` for matrices in column order, where `a` has `inner` columns and `b` as many rows.
+pub fn single_precision_product(a: &[f32], b: &[f32], inner: usize) -> Vec<f32> {
+    let (rows, columns) = (a.len() / inner, b.len() / inner);
+    let mut product = vec![0.0; rows * columns];
+    faer::linalg::matmul::matmul(
+        faer::MatMut::from_column_major_slice_mut(&mut product, rows, columns),
+        Accum::Replace,
+        faer::MatRef::from_column_major_slice(a, rows, inner),
+        faer::MatRef::from_column_major_slice(b, inner, columns),
+        1.0,
+        Par::Seq,
+    );
+    product
+}
+
+/// `A^-1 rhs`. None unless A is positive definite.
+pub fn solve_definite(symmetric: MatrixRef, rhs: &[f64]) -> Option<Vec<f64>> {
+    Some(symmetric.llt(Side::Lower).ok()?.solve(as_column(rhs)).col_as_slice(0).to_vec())
 }
 
 pub fn as_column(values: &[f64]) -> MatrixRef<'_> {

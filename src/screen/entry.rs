@@ -16,15 +16,19 @@ const WHOLE_SHARE: f64 = 1.0 / 3.0;
 pub fn add(model: &mut Model, ids: &[u32]) {
     let room = WHOLE_MODEL.min((WHOLE_SHARE * model.null.fit.df) as usize);
     if ids.len() == 1 || (ids.len() <= WHOLE_GENE && model.rank() + ids.len() <= room) {
-        return model.push(ids.to_vec(), (0..ids.len()).map(Feature::single).collect(), 0.0);
+        return whole(model, ids);
     }
-    let mut summary = model.view(None).summary(ids, Pairs::All);
-    let mut features: Vec<_> =
-        drivers::select(&mut summary).into_iter().map(Feature::single).collect();
+    let summary = model.view(None).summary(ids, Pairs::All);
+    let drivers = drivers::select(&summary);
+    let mut features: Vec<_> = drivers.chosen.iter().copied().map(Feature::single).collect();
     features.extend(Weights::new(&model.null.cohort, ids).kernels().map(Feature::weighted));
-    let (coefficients, df) = ridge(&summary);
+    let (coefficients, df) = ridge(&drivers.remainder());
     features.push(Feature::weighted(&coefficients));
     model.push(ids.to_vec(), features, df);
+}
+
+pub fn whole(model: &mut Model, ids: &[u32]) {
+    model.push(ids.to_vec(), (0..ids.len()).map(Feature::single).collect(), 0.0);
 }
 
 /// Ridge coefficients, and the degrees of freedom that a column fitted so takes beyond its own.

@@ -7,7 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
-use crate::design::Model;
+use crate::design::View;
+use crate::genotype::Panel;
 use crate::numeric::linalg::Matrix;
 use crate::numeric::tail::normal_quantile;
 
@@ -17,28 +18,35 @@ const RISK: f64 = 1e-3;
 const SLACK: f64 = 0.12;
 
 pub struct Probes {
-    /// Whitened, and scaled so that squared products with a column add up to the estimate.
-    pub vectors: Matrix,
+    /// The residual and then the probes, whose squared products with a column add up to the estimate.
+    pub panel: Panel,
     /// An estimate times this is an upper bound.
     pub margin: f64,
 }
 
 impl Probes {
-    pub fn new(model: &Model, seed: u64) -> Self {
-        let rank = model.rank();
+    /// With the residual, `least` and every fourth count after it fill whole groups of the kernel.
+    pub fn new(view: &View, least: usize, seed: u64) -> Self {
+        let (model, rank) = (view.model, view.model.rank());
         let margin = |count: usize| {
             count as f64 / ChiSquared::new(count as f64).expect("positive").inverse_cdf(RISK)
         };
         let usual_share = rank as f64 / model.null.fit.df;
-        // With the residual, these counts fill whole groups of the kernel.
-        let mut counts = (7..rank).step_by(4);
-        let Some(count) = counts.find(|&count| (margin(count) - 1.0) * usual_share <= SLACK) else {
-            return Self { vectors: model.vectors(Matrix::identity(rank, rank)), margin: 1.0 };
-        };
+        let mut counts = (least..rank).step_by(4);
+        let count = counts.find(|&count| (margin(count) - 1.0) * usual_share <= SLACK);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let coordinates = Matrix::from_fn(rank, count, |_, _| {
-            normal_quantile(rng.random_range(f64::EPSILON..1.0)) / (count as f64).sqrt()
+        let coordinates = count.map_or_else(
+            || Matrix::identity(rank, rank),
+            |count| {
+                Matrix::from_fn(rank, count, |_, _| {
+                    normal_quantile(rng.random_range(f64::EPSILON..1.0)) / (count as f64).sqrt()
+                })
+            },
+        );
+        let (residual, probes) = (view.residual(), model.vectors(coordinates));
+        let vectors = Matrix::from_fn(residual.nrows(), probes.ncols() + 1, |i, k| {
+            if k == 0 { residual[(i, 0)] } else { probes[(i, k - 1)] }
         });
-        Self { vectors: model.vectors(coordinates), margin: margin(count) }
+        Self { panel: model.null.panel(&vectors), margin: count.map_or(1.0, margin) }
     }
 }

@@ -11,7 +11,6 @@ use crate::control::Control;
 use crate::design::{Model, Pairs, Summary, View};
 use crate::error::Result;
 use crate::genotype::Panel;
-use crate::numeric::linalg::Matrix;
 
 /// A gene whose evidence could be over this gets the exact value.
 const EXACT_FROM: f64 = 2.5;
@@ -75,11 +74,7 @@ impl Screen {
         control: &Control,
     ) -> Result<Scan> {
         let view = model.view(None);
-        let (residual, Probes { vectors, margin }) = (view.residual(), Probes::new(model, seed));
-        let count = vectors.ncols();
-        let panel = model.null.panel(&Matrix::from_fn(residual.nrows(), count + 1, |i, k| {
-            if k == 0 { residual[(i, 0)] } else { vectors[(i, k - 1)] }
-        }));
+        let Probes { panel, margin } = Probes::new(&view, 7, seed);
         let mut estimates = in_batches(self.profiles.len(), control, |batch| {
             let genes: Vec<usize> = batch.collect();
             let mut scored = self.score(&view, &panel, &genes);
@@ -164,7 +159,7 @@ impl Screen {
 }
 
 /// Batches are fixed by position, so results cannot depend on the number of threads.
-fn in_batches<T: Send>(
+pub(super) fn in_batches<T: Send>(
     count: usize,
     control: &Control,
     work: impl Fn(Range<usize>) -> Vec<T> + Sync,

@@ -26,11 +26,26 @@ MaxMissing = Annotated[float, Option(help="Leave out variants with more missing 
 MaxMaf = Annotated[float | None, Option(help="Only variants this rare are a gene's evidence.")]
 
 Method = Annotated[options.Method, Option(help="The selection method.")]
-Fdr = Annotated[float, Option(help="The false discovery rate.")]
+Fdr = Annotated[float, Option(help="The false discovery rate of sieve.")]
 Transform = Annotated[options.Transform, Option(help="rint: rank-normalise, with fitted weights.")]
 Condition = Annotated[
     str, Option(help="auto: variants outside the genes compete; none; or a file of variants.")
 ]
+Penalty = Annotated[
+    options.Penalty | None, Option(help="Default: group-lasso; for isis2, composite-mcp.")
+]
+Criterion = Annotated[options.Criterion, Option(help="How a fit is chosen on a penalized path.")]
+Size = Annotated[int | None, Option(help="The number of genes wanted. For sis and isis1: 12.")]
+PerGene = Annotated[int, Option(help="C: the most variants that a gene is screened with.")]
+PerRound = Annotated[int, Option(help="k0: the genes that isis2 adds in a round.")]
+MaxRounds = Annotated[int | None, Option(help="Default: 10 for isis2, and 50 for sieve.")]
+Within = Annotated[options.Within, Option(help="How a larger gene picks its C variants.")]
+SizeCorrection = Annotated[
+    bool, Option("--size-correction", help="Charge a gene for the number of ways to pick them.")
+]
+Alpha = Annotated[float, Option(help="The lasso's share in the elastic net.")]
+Tau = Annotated[float, Option(help="PeRC collapses a gene's variants with a lower MAF.")]
+Ratio = Annotated[str, Option(help="PeRC's group, lasso and ridge penalties, relative to kappa.")]
 
 Preset = Annotated[options.Preset | None, Option(help="The cohort to simulate.")]
 Traits = Annotated[int, Option(help="How many independent traits.")]

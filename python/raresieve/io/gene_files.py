@@ -11,6 +11,7 @@ from raresieve.options import Region
 
 # Intronic bases at each end of an intron.
 _SPLICE_SITE = 2
+_PERC_MIN_BASES = 500
 _SET_HEADERS = {"gene", "genes", "set", "setid", "set_id", "gene_id", "group", "symbol"}
 
 
@@ -30,7 +31,8 @@ class GeneRegions:
     path: Path
     #: `gene`, `chrom`, and `start` and `end`, which count from 1 and are both inside.
     intervals: pl.DataFrame
-    non_coding: pl.Series
+    #: The genes that have no region, by the reason.
+    left_out: dict[str, pl.Series]
 
     @property
     def example(self) -> str:
@@ -89,6 +91,8 @@ def _read_transcripts(rows: Rows, strand: int, width: int, region: Region) -> Ge
     )
     if (row := first(transcripts["gene"] == "")) is not None:
         raise rows.fault(row, "has no gene name")
+    if region == "perc":
+        return _perc_regions(rows.path, transcripts)
     intervals = transcripts
     if region == "coding" and width >= strand + 8:
         exons = _coding_exons(rows, strand, transcripts)
@@ -97,7 +101,34 @@ def _read_transcripts(rows: Rows, strand: int, width: int, region: Region) -> Ge
             intervals = exons
     genes = transcripts["gene"].unique().sort()
     non_coding = genes.filter(~genes.is_in(intervals["gene"].implode()))
-    return GeneRegions(rows.path, intervals.unique(maintain_order=True), non_coding)
+    return GeneRegions(rows.path, intervals.unique(maintain_order=True), {"non-coding": non_coding})
+
+
+def _perc_regions(path: Path, transcripts: pl.DataFrame) -> GeneRegions:
+    """The spans of symbols with one locus and enough bases, merged where they overlap."""
+    # A copy on an alternate contig, such as chr6_cox_hap2, is not a second locus.
+    alternate = pl.col("chrom").str.contains("_")
+    primary = transcripts.filter(~alternate | alternate.all().over("gene"))
+    loci = _merge_overlaps(primary, "gene", "chrom")
+    several = pl.col("gene").is_duplicated()
+    short = ~several & (pl.col("end") - pl.col("start") + 1 < _PERC_MIN_BASES)
+    left_out = {
+        "has several loci": loci.filter(several)["gene"].unique().sort(),
+        f"under {_PERC_MIN_BASES} bases long": loci.filter(short)["gene"].sort(),
+    }
+    regions = _merge_overlaps(loci.filter(~several, ~short), "chrom")
+    if regions.is_empty():
+        raise InputError(f"{path}: no gene has one locus of {_PERC_MIN_BASES} bases or more")
+    return GeneRegions(path, regions, left_out)
+
+
+def _merge_overlaps(spans: pl.DataFrame, *within: str) -> pl.DataFrame:
+    """A merged span has the names of its parts, from left to right, as `A:B`."""
+    apart = (pl.col("start") > pl.col("end").cum_max().shift().over(within)).fill_null(True)
+    runs = spans.sort(*within, "start", "end", "gene").with_columns(run=apart.cum_sum())
+    names = pl.col("gene").unique(maintain_order=True).str.join(":")
+    merged = runs.group_by("run", maintain_order=True)
+    return merged.agg(names, pl.first("chrom"), pl.min("start"), pl.max("end")).drop("run")
 
 
 def _coding_exons(rows: Rows, strand: int, transcripts: pl.DataFrame) -> pl.DataFrame:

@@ -18,6 +18,8 @@ from raresieve.variants import match_variants, unmatched_entries, variant_names
 
 # Rarer variants outside the genes do not compete.
 MIN_SINGLE_MAC = 20
+# In PeRC and the sparse group lasso, those over this frequency do.
+MIN_SINGLE_MAF = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,14 @@ class Candidates:
 
     def members(self, candidate: int) -> list[int]:
         return list(self.variants[self.starts[candidate] : self.starts[candidate + 1]].tolist())
+
+    def subset(self, pool: Sequence[int] | None) -> tuple[NDArray[np.uint32], NDArray[np.uintp]]:
+        """`variants` and `starts` of a pool, or else of all the candidates that are not forced."""
+        if pool is None:
+            starts = self.starts[: self.genes.size + 1] if self.forced else self.starts
+            return self.variants[: starts[-1]], starts
+        parts = [self.variants[self.starts[c] : self.starts[c + 1]] for c in pool]
+        return np.concatenate(parts), np.cumsum([0, *map(len, parts)]).astype(np.uintp)
 
 
 def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
@@ -82,7 +92,7 @@ def find_candidates(
         # The user's choice outranks FILTER and the missing rate, but a constant cannot be fitted.
         singles = forced[(trait.mac[forced] > 0) & (trait.reasons[forced] != Reason.REPEATED)]
     else:
-        outside = usable & (reasons != Reason.USED) & (trait.mac >= MIN_SINGLE_MAC)
+        outside = usable & (reasons != Reason.USED) & _may_compete(trait, options)
         singles = np.flatnonzero(outside & (options.condition == "auto")).astype(np.uint32)
     reasons[singles] = Reason.USED
 
@@ -96,3 +106,11 @@ def find_candidates(
         forced is not None,
         reasons,
     )
+
+
+def _may_compete(trait: Trait, options: SelectOptions) -> NDArray[np.bool_]:
+    """The published methods take variants outside the genes only where their authors did."""
+    if options.method == "sieve":
+        return trait.mac >= MIN_SINGLE_MAC
+    takes = options.method != "isis2" and options.chosen_penalty in ("perc", "sparse-group-lasso")
+    return (trait.maf > MIN_SINGLE_MAF) & takes

@@ -9,16 +9,16 @@ from raresieve import _core
 from raresieve.methods.candidates import Candidates
 from raresieve.null_model import Floats, NullModel
 from raresieve.runtime import Run
-from raresieve.study import Trait
+from raresieve.study import MIN_DF, Trait
 
 
 def empty_model(trait: Trait, null: NullModel, residual: Floats) -> _core.Model:
-    def for_all_samples(values: Floats) -> Floats:
-        full = np.zeros((trait.analysed.size, *values.shape[1:]))
-        full[trait.analysed] = values
-        return full
+    return _core.Model(trait.cohort, null.weights, null.basis, residual)
 
-    return _core.Model(trait.cohort, *map(for_all_samples, (null.weights, null.basis, residual)))
+
+def least_df(empty: _core.Model) -> float:
+    """A model takes no more terms once it has only so many degrees of freedom left."""
+    return max(MIN_DF - 1, empty.df / 4)
 
 
 class JointModel:
@@ -34,10 +34,19 @@ class JointModel:
         self.alone_is_exact: NDArray[np.bool_] = exact
         self.terms: list[int] = []
         self._known: dict[tuple[int, frozenset[int]], float] = {}
+        self._empty = empty_model(trait, null, null.residual)
+        if candidates.forced:
+            for single in range(candidates.genes.size, len(candidates)):
+                self.add(single)
 
     @property
-    def df(self) -> float:
-        return self._model.df
+    def is_full(self) -> bool:
+        return self._model.df <= least_df(self._empty)
+
+    @property
+    def free_terms(self) -> list[int]:
+        """Those that are not forced."""
+        return [t for t in self.terms if self.candidates.is_gene(t) or not self.candidates.forced]
 
     def add(self, candidate: int) -> None:
         self._model.add(self._runtime, self.candidates.members(candidate))
@@ -81,18 +90,21 @@ class JointModel:
         rough = np.array(self._screen.rough(self._runtime, self._model, candidates, places))
         return rough[0], rough[1:]
 
-    def drivers(self, term: int) -> list[int]:
-        members = self.candidates.members(term)
-        return self._model.drivers(self._runtime, members, self.terms.index(term))
+    def drivers(self, candidate: int) -> list[int]:
+        """Given the terms other than itself."""
+        place = self._place(candidate if candidate in self.terms else None)
+        return self._model.drivers(self._runtime, self.candidates.members(candidate), place)
+
+    def drivers_alone(self, candidate: int) -> list[int]:
+        return self._empty.drivers(self._runtime, self.candidates.members(candidate), None)
 
     def equal_columns(self, variants: Sequence[int], among: Sequence[int]) -> dict[int, int]:
-        """Each of `among` that has the same calls as one of `variants`, with that one."""
-        counts = set(self.trait.mac[list(variants)].tolist())
-        alike = [variant for variant in among if self.trait.mac[variant] in counts]
-        asked = np.array([*variants, *alike], dtype=np.uint32)
-        hashes = self.trait.cohort.fingerprints(self._runtime, asked).tolist()
-        first = dict(zip(hashes, variants, strict=False))
-        pairs = zip(alike, hashes[len(variants) :], strict=True)
+        """Each of `among` that has the same calls as any of `variants`, with the first such."""
+        ours, others = (np.array(listed, dtype=np.uint32) for listed in (variants, among))
+        alike = others[np.isin(self.trait.mac[others], self.trait.mac[ours])]
+        hashes = self.trait.cohort.fingerprints(self._runtime, np.append(ours, alike)).tolist()
+        first = dict(reversed(list(zip(hashes, variants, strict=False))))
+        pairs = zip(alike.tolist(), hashes[len(variants) :], strict=True)
         return {variant: first[hashed] for variant, hashed in pairs if hashed in first}
 
     def _place(self, term: int | None) -> int | None:

@@ -56,7 +56,7 @@ def contests(
         figures = zip(near, model.evidence(near, without=term), model.evidence(near), strict=True)
         for rival, instead, beside in figures:
             equal = model.equal_columns(drivers, model.candidates.members(rival))
-            same_drivers = len(set(equal.values())) == len(drivers)
+            same_drivers = 0 < len(set(equal.values())) == len(drivers)
             # Both what each explains alone and what each adds to the other estimate the ratio.
             allowance = handicap(model, rival) - handicap(model, term)
             if (own - instead - beside) / 2 + allowance > CLEAR and not same_drivers:

@@ -11,17 +11,26 @@ from numpy.typing import NDArray
 from raresieve import _core, exclusions
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
-from raresieve.methods.candidates import find_candidates, forced_variants
+from raresieve.methods.candidates import Candidates, find_candidates, forced_variants
+from raresieve.methods.isis import Isis
 from raresieve.methods.joint import JointModel
+from raresieve.methods.outcome import Search, assess
+from raresieve.methods.penalized import Penalized
 from raresieve.methods.sieve import Sieve
 from raresieve.methods.tables import gene_table, variant_table
-from raresieve.null_model import Floats, fit_null
+from raresieve.null_model import Floats, NullModel, fit_null
 from raresieve.options import SelectOptions
 from raresieve.results import Result
 from raresieve.runtime import Run, log, running
-from raresieve.study import Study
+from raresieve.study import Study, Trait
 
-_STEP_SCHEMA = {"round": pl.Int64, "action": pl.String, "term": pl.String, "log10p": pl.Float64}
+_STEP_SCHEMA = {
+    "round": pl.Int64,
+    "action": pl.String,
+    "term": pl.String,
+    "log10p": pl.Float64,
+    "score": pl.Float64,
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,9 @@ def select(study: Study, method: str = "sieve", **options: Any) -> Result:
     ]
     record = {
         "version": _core.__version__,
-        "options": asdict(study.options) | asdict(settings) | {"threads": run.core.threads},
+        "options": asdict(study.options)
+        | asdict(settings)
+        | {"threads": run.core.threads, "penalty": settings.chosen_penalty},
         "inputs": study.inputs,
         "traits": {
             name: fitted[name].record if name in fitted else {"failed": failed[name]}
@@ -87,20 +98,31 @@ def _select_trait(
 ) -> _Fitted:
     with run.stage("null model", f"{name}: fitting the null model"):
         trait = study.trait(name, run)
-        null = fit_null(trait.values, trait.covariates, options.transform)
+        null = fit_null(trait.values, trait.covariates, options.transform).over(trait.analysed)
         candidates = find_candidates(study, trait, options, forced)
     sizes = f"{candidates.genes.size:,} genes in {trait.values.size:,} samples"
     with run.stage("screen", f"{name}: screening {sizes}"):
         model = JointModel(trait, null, candidates, run)
     with run.stage("search", f"{name}: selecting"):
-        outcome = Sieve(model, options.fdr, options.seed).run()
-    if outcome.ending in ("round limit", "model full"):
-        log.warning("trait '%s': the search ended early (%s)", name, outcome.ending)
+        if options.method == "sieve":
+            outcome = Sieve(model, options).run()
+        else:
+            search = _search(study, trait, null, candidates, options, run)
+            outcome = assess(model, search, options.fdr, options.seed)
+    search = outcome.search
+    if search.ending in ("round limit", "model full"):
+        log.warning("trait '%s': the search ended early (%s)", name, search.ending)
+    if (fitted := len(model.free_terms)) < len(search.selected):
+        message = "trait '%s': log10p_cond is given only the first %d of the %d selected terms"
+        log.warning(message, name, fitted, len(search.selected))
     with run.stage("tables", f"{name}: finding drivers and effects"):
         genes = gene_table(study, model, outcome, run)
-        variants = variant_table(study, model, null, run)
+        variants = variant_table(study, model, outcome, null, run)
 
-    rows = [(s.round, s.action, candidates.names[s.candidate], s.evidence) for s in outcome.steps]
+    rows = [
+        (s.round, s.action, candidates.names[s.candidate], s.evidence, s.score)
+        for s in search.steps
+    ]
     steps = pl.DataFrame(rows, _STEP_SCHEMA, orient="row")
     empty = genes.filter(n_variants=0)["gene"]
     excluded = pl.concat(
@@ -131,13 +153,35 @@ def _select_trait(
             "alone": _inflation(model.alone[: used["gene"]]),
             "conditional": _inflation(outcome.conditional[: used["gene"]]),
         },
-        "rounds": outcome.rounds,
-        "converged": outcome.ending in ("stable", "cycle"),
-        "ending": outcome.ending,
+        "rounds": search.rounds,
+        "converged": search.converged,
+        "ending": search.ending,
+        "paths": search.paths,
         "steps": steps.to_dicts(),
     }
     steps = steps.select(pl.lit(name).alias("trait"), pl.all())
     return _Fitted(genes, variants, steps, excluded, candidates.reasons, record)
+
+
+def _search(
+    study: Study,
+    trait: Trait,
+    null: NullModel,
+    candidates: Candidates,
+    options: SelectOptions,
+    run: Run,
+) -> Search:
+    """The published methods, to which forced variants are covariates."""
+    forced = study.genotypes.to_numpy(candidates.variants[candidates.subset(None)[0].size :])
+    null = null.given(np.nan_to_num(forced - np.nanmean(forced[trait.analysed], axis=0)))
+    by_id = study.genotypes.roster.labels().arg_sort().to_numpy().astype(np.intp)
+    penalized = Penalized(trait, null, candidates, options, by_id[trait.analysed[by_id]], run)
+    if options.method in ("penalized", "perc"):
+        return penalized.search()
+    isis = Isis(trait, null, candidates, options, run)
+    if options.method == "isis2":
+        return isis.procedure_2(penalized)
+    return isis.sis() if options.method == "sis" else isis.procedure_1()
 
 
 def _inflation(evidence: Floats) -> float:

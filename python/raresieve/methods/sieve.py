@@ -1,22 +1,14 @@
 """The default method: screen, add, delete and swap until the set of genes repeats."""
 
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
 from raresieve.methods.joint import JointModel
-from raresieve.methods.rivals import Contest, contests, explanations, handicap
+from raresieve.methods.outcome import POOL_FROM, Outcome, Search, Step, Thresholds, conclude
+from raresieve.methods.rivals import Contest, contests, handicap
 from raresieve.null_model import Floats
-from raresieve.study import MIN_DF
+from raresieve.options import SelectOptions
 
-# The share of the error rate spent on chance findings. The rest is kept for the other way to be
-# wrong: naming a gene that shares carriers with the true one.
-CHANCE_SHARE = 0.7
-MAX_ROUNDS = 50
-# Candidates with this much evidence at any scan may be rivals.
-_POOL_FROM = 1.7
+DEFAULT_ROUNDS = 50
 # Between scans, candidates this far under the threshold are still followed.
 _SLACK = 1.0
 # Fixed, so that the steps cannot depend on the number of threads.
@@ -25,48 +17,26 @@ _REFRESH_BATCH = 4
 _SWAP_LEAD = 1e-3
 
 
-class Step(NamedTuple):
-    round: int
-    action: str
-    candidate: int
-    evidence: float
-
-
-@dataclass(frozen=True)
-class Outcome:
-    #: Each candidate's evidence given the terms other than itself.
-    conditional: Floats
-    ties: dict[int, list[int]]
-    explained_by: dict[int, int]
-    steps: list[Step]
-    rounds: int
-    #: `stable`, `cycle`, `round limit` or `model full`.
-    ending: str
-    #: The evidence that one more gene would have needed.
-    threshold: float
-
-
 class Sieve:
-    def __init__(self, model: JointModel, fdr: float, seed: int) -> None:
-        self.model, self.fdr, self.seed = model, fdr, seed
+    def __init__(self, model: JointModel, options: SelectOptions) -> None:
+        self.model, self.seed = model, options.seed
+        self.max_rounds = options.max_rounds or DEFAULT_ROUNDS
+        self.thresholds = Thresholds(model, options.fdr)
+        self.needed = self.thresholds.needed
         self.gene_count = model.candidates.genes.size
         self.steps: list[Step] = []
         self.round = 0
-        self.least_df = max(MIN_DF - 1, model.df / 4)
         self.pool = np.zeros(len(model.candidates), dtype=bool)
 
     def run(self) -> Outcome:
         model = self.model
-        if model.candidates.forced:
-            for single in range(self.gene_count, len(model.candidates)):
-                model.add(single)
         seen: list[frozenset[int]] = []
         while True:
             evidence, exact = model.scan(self.seed)
             # An exact value with little evidence marks a candidate that the model partly explains.
-            self.pool |= exact | (evidence > _POOL_FROM)
+            self.pool |= exact | (evidence > POOL_FROM)
             start = frozenset(model.terms)
-            if start in seen or self.round == MAX_ROUNDS:
+            if start in seen or self.round == self.max_rounds:
                 ending, rivalries = "cycle" if start in seen else "round limit", self._contests()
                 break
             seen.append(start)
@@ -74,30 +44,21 @@ class Sieve:
             self._add(evidence)
             rivalries = self._settle()
             if frozenset(model.terms) == start:
-                ending = "stable" if model.df > self.least_df else "model full"
+                ending = "model full" if model.is_full else "stable"
                 break
-        return self._outcome(evidence, rivalries, ending)
-
-    def needed(self, candidate: int) -> float:
-        """The evidence to enter the model or to stay in it.
-
-        For the k-th gene of J, p <= qk/J. For one of N single variants, p <= q/N.
-        """
-        if candidate >= self.gene_count:
-            return math.log10((len(self.model.candidates) - self.gene_count) / self.fdr)
-        return self._needed_for_gene(candidate not in self.model.terms)
-
-    def _needed_for_gene(self, entering: bool) -> float:
-        place = sum(term < self.gene_count for term in self.model.terms) + entering
-        return math.log10(self.gene_count / (CHANCE_SHARE * self.fdr * place))
+        terms = model.free_terms
+        strength = dict(zip(terms, model.evidence(terms), strict=True))
+        terms.sort(key=lambda term: (-round(strength[term], 6), term))
+        search = Search(terms, self.steps, self.round, ending, ending in ("stable", "cycle"))
+        return conclude(model, search, evidence, rivalries, self.thresholds)
 
     def _add(self, scanned: Floats) -> None:
         """Adds the best candidate while one passes. Values are renewed only as they come on top."""
         model = self.model
         waiting = {c: float(scanned[c]) for c in self._pooled() if c not in model.terms}
         fresh = set(waiting)
-        while model.df > self.least_df:
-            needed = {True: self._needed_for_gene(entering=True)}
+        while not model.is_full:
+            needed = {True: self.thresholds.for_gene(entering=True)}
             if self.gene_count < len(model.candidates):
                 needed[False] = self.needed(self.gene_count)
             queue = [
@@ -149,7 +110,7 @@ class Sieve:
         return self.needed(contest.term if both_genes else contest.rival)
 
     def _delete(self) -> None:
-        while terms := self._free_terms():
+        while terms := self.model.free_terms:
             evidence = self.model.evidence(terms)
             margins = [e - self.needed(term) for term, e in zip(terms, evidence, strict=True)]
             weakest = int(np.argmin(np.round(margins, 6)))
@@ -159,27 +120,10 @@ class Sieve:
             self.model.remove(terms[weakest])
 
     def _contests(self) -> list[Contest]:
-        return contests(self.model, self._free_terms(), self._pooled(), self.needed)
-
-    def _outcome(self, conditional: Floats, rivalries: list[Contest], ending: str) -> Outcome:
-        model = self.model
-        conditional[model.terms] = model.evidence(model.terms)
-        threshold = self._needed_for_gene(entering=True)
-        significant = np.flatnonzero(model.alone[: self.gene_count] >= threshold).tolist()
-        explained_by = explanations(model, [c for c in significant if c not in model.terms])
-        ties: dict[int, list[int]] = {}
-        for contest in rivalries:
-            if contest.tied:
-                ties.setdefault(contest.term, []).append(contest.rival)
-                explained_by[contest.rival] = contest.term
-        return Outcome(conditional, ties, explained_by, self.steps, self.round, ending, threshold)
+        return contests(self.model, self.model.free_terms, self._pooled(), self.needed)
 
     def _pooled(self) -> list[int]:
         return list(np.flatnonzero(self.pool).tolist())
-
-    def _free_terms(self) -> list[int]:
-        forced = self.model.candidates.forced
-        return [term for term in self.model.terms if term < self.gene_count or not forced]
 
     def _record(self, action: str, candidate: int, evidence: float) -> None:
         self.steps.append(Step(self.round, action, candidate, evidence))

@@ -3,12 +3,15 @@
 import numpy as np
 import polars as pl
 
-from raresieve.methods.joint import JointModel, empty_model
-from raresieve.methods.sieve import Outcome
+from raresieve.methods.joint import JointModel, empty_model, least_df
+from raresieve.methods.outcome import Outcome
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
 from raresieve.study import Study
 from raresieve.variants import variant_names
+
+# Further drivers are fitted one at a time, like the other variants.
+_MAX_FITTED = 1000
 
 
 def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> pl.DataFrame:
@@ -18,8 +21,7 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
     starts = candidates.starts[: count + 1]
     bounds = starts.astype(np.int64)
     allele_sums = np.concatenate([[0], np.cumsum(trait.mac[candidates.variants], dtype=np.int64)])
-    selected = [term for term in model.terms if candidates.is_gene(term)]
-    selected.sort(key=lambda term: (-round(float(outcome.conditional[term]), 6), term))
+    selected = [term for term in outcome.search.selected if candidates.is_gene(term)]
 
     def sparse(values: dict[int, str] | dict[int, int], dtype: type[pl.DataType]) -> pl.Series:
         return pl.Series([values.get(gene) for gene in range(count)], dtype=dtype)
@@ -53,38 +55,48 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
     return table.with_columns(counts).select(pl.lit(trait.name).alias("trait"), pl.all())
 
 
-def variant_table(study: Study, model: JointModel, null: NullModel, run: Run) -> pl.DataFrame:
+def variant_table(
+    study: Study, model: JointModel, outcome: Outcome, null: NullModel, run: Run
+) -> pl.DataFrame:
     """The variants of the terms, with effects on the untransformed trait.
 
     The drivers of all terms are fitted jointly. Any other variant's effect is the one it would have
     if it alone were added to them.
     """
     trait, candidates = model.trait, model.candidates
-    terms = sorted(model.terms)
-    drivers = {term: model.drivers(term) for term in terms}
-    fitted = list(dict.fromkeys(driver for own in drivers.values() for driver in own))
+    members = {term: candidates.members(term) for term in outcome.drivers}
+    # The data cannot choose among equal columns, so the first stands for all of them.
+    first = model.equal_columns(
+        [variant for own in outcome.drivers.values() for variant in own],
+        [variant for own in members.values() for variant in own],
+    )
+    drivers = {term: [first[variant] for variant in own] for term, own in outcome.drivers.items()}
     raw = empty_model(trait, null, null.raw_residual)
+    fitted = list(dict.fromkeys(driver for own in drivers.values() for driver in own))
+    fitted = fitted[: min(_MAX_FITTED, int(raw.df - least_df(raw)))]
     for driver in fitted:
         raw.add(run.core, [driver])
     joint = {driver: raw.effects(run.core, [driver], k)[0] for k, driver in enumerate(fitted)}
 
     rows = []
-    for term in terms:
+    for term, variants in members.items():
         gene = candidates.names[term] if candidates.is_gene(term) else None
-        members = candidates.members(term)
-        # The data cannot choose among equal columns, so all of them are drivers.
-        stands_for = model.equal_columns(drivers[term], members)
-        for variant, effect in zip(members, raw.effects(run.core, members, None), strict=True):
-            twin = stands_for.get(variant, variant)
-            is_driver = variant in stands_for
-            beta, se = joint[twin] if is_driver else effect
-            rows.append((gene, variant, beta, se, is_driver, None if twin == variant else twin))
-    schema = {"gene": pl.String, "index": pl.UInt32, "beta": pl.Float64, "se": pl.Float64}
+        for variant, effect in zip(variants, raw.effects(run.core, variants, None), strict=True):
+            twin = first.get(variant, variant)
+            is_driver = twin in drivers[term]
+            shrunk = outcome.search.coefficients.get(
+                (term, variant), 0.0 if outcome.search.paths else None
+            )
+            equal_to = twin if is_driver and twin != variant else None
+            beta, se = joint.get(twin, effect) if is_driver else effect
+            rows.append((gene, variant, beta, se, shrunk, is_driver, equal_to))
+    schema: dict[str, type[pl.DataType]] = {"gene": pl.String, "index": pl.UInt32}
+    schema |= dict.fromkeys(("beta", "se", "penalized_beta"), pl.Float64)
     table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
 
     index, sites = table["index"].to_numpy(), study.genotypes.sites
     own = sites[index]
-    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(index.tolist()), dtype=pl.Boolean)
+    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(index), dtype=pl.Boolean)
     return table.with_columns(
         *own.select("chrom", "pos", "ref", "alt"),
         pl.col("beta", "se").fill_nan(None),
@@ -102,4 +114,5 @@ def variant_table(study: Study, model: JointModel, null: NullModel, run: Run) ->
         "se",
         "driver",
         "equal_to",
+        "penalized_beta",
     )

@@ -1,0 +1,35 @@
+# One path by grpreg or glmnet, from and to the files in the current folder.
+suppressMessages(library(Matrix))
+arguments <- commandArgs(trailingOnly = TRUE)
+peer <- arguments[1]
+invisible(loadNamespace(peer))
+tight <- arguments[3] == "tight"
+integers <- function(name) readBin(name, "integer", file.size(name) / 4)
+floats <- function(name) readBin(name, "double", file.size(name) / 8)
+y <- floats("y")
+groups <- integers("groups")
+lambdas <- floats("lambdas")
+X <- new("dgCMatrix", i = integers("rows"), p = integers("starts"), x = floats("values"),
+         Dim = c(length(y), length(groups)))
+extra <- numeric(0)
+
+if (peer == "grpreg") {
+  X <- as.matrix(X)
+  penalty <- c(`group-lasso` = "grLasso", `group-mcp` = "grMCP", `group-scad` = "grSCAD",
+               `composite-mcp` = "cMCP", gel = "gel")[[arguments[2]]]
+  seconds <- system.time(fit <- grpreg::grpreg(
+    X, y, groups, penalty = penalty, lambda = lambdas, warn = FALSE,
+    eps = if (tight) 1e-12 else 1e-4, max.iter = if (tight) 1e7 else 1e4
+  ))
+  coef <- as(Matrix(fit$beta[-1, ], sparse = TRUE), "TsparseMatrix")
+  extra <- c(fit$df, AIC(fit), BIC(fit))
+} else {
+  seconds <- system.time(fit <- glmnet::glmnet(
+    X, y, lambda = lambdas, thresh = if (tight) 1e-22 else 1e-7, maxit = 1e7
+  ))
+  coef <- as(fit$beta, "TsparseMatrix")
+}
+peak <- as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
+writeBin(c(seconds[["elapsed"]], peak / 2^20, ncol(coef)), "measures")
+writeBin(c(coef@i, coef@j, coef@x), "entries")
+writeBin(as.numeric(extra), "extra")

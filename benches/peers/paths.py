@@ -1,0 +1,76 @@
+"""One path by adelie or skglm, from and to the files in the current folder."""
+
+import os
+import resource
+import sys
+import time
+
+import numpy as np
+from scipy import sparse
+
+peer, penalty, accuracy = sys.argv[1:]
+starts, rows, groups = (np.fromfile(name, np.int32) for name in ("starts", "rows", "groups"))
+values, y, lambdas = map(np.fromfile, ("values", "y", "lambdas"))
+sd = np.empty(groups.size)
+for j in range(groups.size):
+    own = values[starts[j] : starts[j + 1]]
+    sd[j] = np.sqrt(own @ own / y.size - (own.sum() / y.size) ** 2)
+    own /= sd[j]
+X = sparse.csc_matrix((values, rows, starts), (y.size, groups.size))
+first = np.flatnonzero(np.diff(groups, prepend=-1))
+sizes = np.diff(first, append=groups.size)
+
+
+def adelie(lambdas):
+    import adelie as ad
+
+    threads = int(os.environ["OMP_NUM_THREADS"])
+    tight = {"tol": 1e-22, "newton_tol": 1e-14, "max_iters": 10**7} if accuracy == "tight" else {}
+    state = ad.grpnet(
+        ad.matrix.sparse(X, n_threads=threads),
+        ad.glm.gaussian(y),
+        groups=first,
+        lmda_path=lambdas,
+        early_exit=False,
+        n_threads=threads,
+        progress_bar=False,
+        **tight,
+    )
+    return state.betas.T
+
+
+def skglm(lambdas):
+    """Its sparse group lasso takes dense columns only."""
+    from skglm.datafits import QuadraticGroup
+    from skglm.penalties import WeightedL1GroupL2
+    from skglm.solvers import GroupBCD
+
+    bounds, members = (
+        np.append(first, groups.size).astype(np.int32),
+        np.arange(groups.size, dtype=np.int32),
+    )
+    weights = np.sqrt(sizes) / 2, np.full(groups.size, 0.5)
+    solver = GroupBCD(ws_strategy="fixpoint", fit_intercept=False, warm_start=True)
+    coef, fitted, path = np.zeros(groups.size), np.zeros(y.size), []
+    for value in lambdas:
+        terms = WeightedL1GroupL2(value, *weights, bounds, members)
+        coef = solver.solve(X, y - y.mean(), QuadraticGroup(bounds, members), terms, coef, fitted)[
+            0
+        ]
+        path.append(coef.copy())
+    return np.array(path).T
+
+
+if peer == "skglm":
+    X = X.toarray(order="F")
+    X -= X.mean(axis=0)
+fit = {"adelie": adelie, "skglm": skglm}[peer]
+fit(lambdas[:2])  # Imports and compiles.
+start = time.perf_counter()
+path = fit(lambdas)
+seconds = time.perf_counter() - start
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+path = sparse.coo_matrix(path)
+np.array([seconds, peak, path.shape[1]]).tofile("measures")
+np.array([path.row, path.col, path.data / sd[path.row]]).tofile("entries")
+np.empty(0).tofile("extra")

@@ -1,0 +1,171 @@
+"""`fit_path`: a whole penalized path on any matrix."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from raresieve import _core, arrays, criteria
+from raresieve.errors import InputError
+from raresieve.genotypes import Genotypes
+from raresieve.null_model import Floats, least_squares
+from raresieve.options import PathOptions, parse_ratio
+from raresieve.paths.problems import (
+    Indices,
+    Penalty,
+    Problem,
+    Starts,
+    genotype_problem,
+    perc_problem,
+)
+from raresieve.paths.solver import Fit, Solver, lambda_grid
+from raresieve.runtime import Run, log, running
+
+_UNGROUPED = ("lasso", "elastic-net", "ridge")
+# No lambda sets a ridge fit to 0, so its grid starts this far above the lasso's, as glmnet's does.
+_RIDGE_START = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Path:
+    """Each array's last axis is the lambdas. Coefficients are in the columns' own units."""
+
+    lambdas: Floats
+    #: Variants x lambdas.
+    coef: sparse.csc_array
+    intercept: Floats
+    #: A row for each of `covariate_names`, which lacks the constant and collinear ones.
+    covariate_coef: Floats
+    covariate_names: list[str]
+    df: Floats
+    rss: Floats
+    converged: NDArray[np.bool_]
+    samples: int
+
+    def __repr__(self) -> str:
+        return f"Path({self.lambdas.size} lambdas, {self.converged.sum()} converged)"
+
+    @property
+    def aic(self) -> Floats:
+        return np.array(np.vectorize(criteria.aic)(self.rss, self.df, self.samples))
+
+    @property
+    def bic(self) -> Floats:
+        return np.array(np.vectorize(criteria.bic)(self.rss, self.df, self.samples))
+
+    @property
+    def ebic(self) -> Floats:
+        columns = self.coef.shape[0] + len(self.covariate_names)
+        return np.array(np.vectorize(criteria.ebic)(self.rss, self.df, self.samples, columns))
+
+
+@dataclass(frozen=True)
+class _Columns:
+    problem: Problem
+    means: Floats
+    #: -1 where the problem counts the other allele than X does.
+    signs: Floats
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    covariates: Any = None,
+    lambdas: Any = None,
+    **options: Any,
+) -> Path:
+    """Fits `y` on the columns of `X` at each lambda. The keywords are the fields of `PathOptions`.
+
+    `X` is `Genotypes`, or any dense or sparse matrix. `groups` names each column's gene; a column
+    with None is a group of one. The covariates and an intercept are not penalized.
+    """
+    settings = PathOptions(**options)
+    if groups is None and settings.penalty not in _UNGROUPED:
+        raise InputError(f"the penalty {settings.penalty} needs groups: a label for each column")
+    arrays.require_same_index(X, y, covariates)
+    matrix = X if isinstance(X, Genotypes) else arrays.numeric_matrix(X)
+    samples, count = matrix.calls.shape if isinstance(matrix, Genotypes) else matrix.shape
+    trait, table = arrays.complete_regression(y, covariates, samples)
+    centred, dropped = table.independent(np.ones(samples, dtype=bool))
+    kept = [k for k, name in enumerate(table.names) if name not in dropped]
+    with running(settings.threads) as run:
+        null = least_squares(trait, centred)
+        columns = _columns(matrix, *arrays.group_columns(groups, count), settings, run)
+        solver = Solver(columns.problem, null, run, settings.tol, settings.max_passes)
+        if lambdas is None:
+            largest = solver.largest
+            if settings.penalty == "ridge":
+                lasso = replace(columns.problem, penalty=Penalty("lasso"))
+                largest = _RIDGE_START * Solver(lasso, null, run, settings.tol).largest
+            if not largest > 0:
+                raise InputError("no column of X varies with y, so there is no path")
+            lambdas = lambda_grid(largest, samples, count, settings.n_lambdas, settings.min_ratio)
+        fits = _in_given_order(solver, np.atleast_1d(np.asarray(lambdas, dtype=float)))
+    if failed := sum(not fit.converged for fit in fits):
+        log.warning("%d of %d lambdas did not converge; see .converged", failed, len(fits))
+
+    coef = _coefficients(columns, fits)
+    coordinates = (null.basis.T @ trait + [fit.coordinates for fit in fits]).T
+    covariate_coef = np.linalg.solve(null.basis[:, 1:].T @ centred, coordinates[1:])
+    offsets = columns.means @ coef + table.values[:, kept].mean(axis=0) @ covariate_coef
+    return Path(
+        np.array([fit.lambda_ for fit in fits]),
+        coef,
+        trait.mean() - offsets,
+        covariate_coef.astype(float),
+        [table.names[k] for k in kept],
+        np.array([fit.df for fit in fits]),
+        np.array([fit.rss for fit in fits]),
+        np.array([fit.converged for fit in fits]),
+        samples,
+    )
+
+
+def _columns(
+    matrix: Any, order: Indices, starts: Starts, options: PathOptions, run: Run
+) -> _Columns:
+    """Whatever holds only 0, 1, 2 and NaN takes the compact form of genotypes."""
+    penalty = Penalty(options.penalty, options.alpha, options.orthonormalize)
+    calls = matrix.calls if isinstance(matrix, Genotypes) else arrays.calls_if_any(matrix, run)
+    if calls is None:
+        if options.penalty == "perc":
+            raise InputError("the penalty perc needs genotypes: 0, 1, 2 or NaN")
+        problem = Problem.plain(arrays.real_predictors(matrix, order), order, starts, penalty)
+        return _Columns(problem, matrix.mean(axis=0, dtype=float), np.ones(order.size))
+    cohort = _core.Cohort(run.core, calls, np.ones(calls.shape[0], dtype=bool))
+    alt, called = calls.allele_counts()
+    frequency = alt / np.maximum(called, 1)
+    if options.penalty == "perc":
+        maf, ratio = (
+            np.minimum(alt, called - alt) / np.maximum(called, 1),
+            parse_ratio(options.ratio),
+        )
+        problem = perc_problem(cohort, order, starts, maf, options.tau, ratio, run)
+    else:
+        problem = genotype_problem(cohort, order, starts, penalty, run)
+    return _Columns(problem, 2 * frequency, np.where(2 * alt <= called, 1.0, -1.0))
+
+
+def _in_given_order(solver: Solver, lambdas: Floats) -> list[Fit]:
+    """A path runs downwards, however its lambdas are listed."""
+    if lambdas.ndim > 1 or not lambdas.size or not np.all(np.isfinite(lambdas) & (lambdas > 0)):
+        raise InputError("lambdas must be a list of positive numbers")
+    order = np.argsort(-lambdas)
+    fits = solver.fit(lambdas[order])
+    return [fits[place] for place in np.argsort(order)]
+
+
+def _coefficients(columns: _Columns, fits: list[Fit]) -> sparse.csc_array:
+    parts = [columns.problem.by_variant(fit.columns, fit.coefficients) for fit in fits]
+    rows = np.concatenate([variants for _, variants, _ in parts])
+    values = np.concatenate([values for *_, values in parts])
+    values *= columns.signs[rows]
+    starts = np.cumsum([0, *(variants.size for _, variants, _ in parts)])
+    coef = sparse.csc_array((values, rows, starts), shape=(columns.means.size, len(fits)))
+    coef.eliminate_zeros()
+    coef.sort_indices()
+    return coef

@@ -1,0 +1,1 @@
+"""Penalized paths: their columns and penalties, solving them, and choosing a point on them."""

@@ -1,0 +1,157 @@
+"""Choosing a fit on a path: by permutation, an information criterion, cross-validation or size."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from raresieve import criteria
+from raresieve.null_model import Floats, NullModel
+from raresieve.paths.problems import Problem
+from raresieve.paths.solver import Fit, Solver, lambda_grid
+from raresieve.runtime import Run
+
+#: Tight enough that the order of the samples cannot change a selection.
+TOLERANCE = 1e-7
+PERMUTATIONS = 100
+#: The chance that a permuted trait lets any gene in.
+LEVEL = 0.05
+FOLDS = 10
+# The factor between lambdas on the way to a given lambda or size, as on the usual grid.
+_RATIO = 0.97
+_BISECTIONS = 20
+# A criterion has clearly passed its optimum after so many steps, if it has risen by so much.
+_PATIENCE = 10
+_RISE = 20.0
+# A path is saturated when it has used this share of the degrees of freedom.
+_SATURATED = 0.75
+
+
+@dataclass(frozen=True)
+class Choice:
+    fit: Fit
+    #: `lambda genes df converged criterion` of each fit that was made.
+    path: list[dict[str, float | None]]
+    #: `criterion passed`, `threshold reached`, `size reached`, `end of path` or `saturated`.
+    ending: str
+    #: The criterion was still falling, or the goal not yet reached, where the path ended.
+    at_end: bool
+
+
+def permutation_lambda(
+    solver: Solver, null: NullModel, order: NDArray[np.intp], seed: int
+) -> float:
+    """`order` lists the analysed samples in an order that does not depend on the files."""
+    rng = np.random.default_rng([seed, 2])
+    shuffled = np.zeros((null.residual.size, PERMUTATIONS))
+    shuffled[order] = rng.permuted(np.tile(null.residual[order], (PERMUTATIONS, 1)), axis=1).T
+    shuffled -= null.basis @ (null.basis.T @ shuffled)
+    shuffled *= np.linalg.norm(null.residual) / np.linalg.norm(shuffled, axis=0)
+    # A new draw exceeds the k-th largest of N with the chance k / (N + 1).
+    return float(np.sort(solver.entry_points(shuffled))[-int(LEVEL * (PERMUTATIONS + 1))])
+
+
+class Walk:
+    """One trip down a path, which ends once its choice is made."""
+
+    def __init__(self, problem: Problem, null: NullModel, genes: int, run: Run) -> None:
+        """The first `genes` groups of the problem are genes, and the rest single variants."""
+        self.problem, self.null, self.genes, self.run = problem, null, genes, run
+        self.solver = Solver(problem, null, run, TOLERANCE)
+        self.path: list[dict[str, float | None]] = []
+        self.saturated = False
+
+    def to_lambda(self, goal: float) -> Choice:
+        top = max(self.solver.largest, goal)
+        steps = min(math.ceil(math.log(goal / top, _RATIO)), 200) if goal > 0 else 0
+        *_, last = self._fits(np.geomspace(top, goal, steps + 1) if steps else np.array([top]))
+        return self._choice(last, "threshold reached" if last.lambda_ <= goal else None)
+
+    def to_size(self, size: int) -> Choice:
+        """The first fit with so many genes, or the nearest to it if several enter at once."""
+        below = None
+        for above in self._fits(self.solver.largest * _RATIO ** np.arange(300.0)):
+            if self._count(above) >= size:
+                break
+            below = above
+        if below is None or self._count(above) < size:
+            return self._choice(above, None)
+        for _ in range(_BISECTIONS):
+            if self._count(above) == size:
+                break
+            for middle in self._fits(np.sqrt([above.lambda_ * below.lambda_])):
+                above, below = (middle, below) if self._count(middle) >= size else (above, middle)
+        nearest = min(above, below, key=lambda fit: abs(self._count(fit) - size))
+        return self._choice(nearest, "size reached")
+
+    def by_information(self, criterion: str, screened: int) -> Choice:
+        """EBIC counts the `screened` columns, of which this path may have only a few."""
+        columns = screened + self.null.basis.shape[1] - 1
+        ebic = partial(criteria.ebic, columns=columns)
+        formulas: dict[str, Callable[..., float]] = {"aic": criteria.aic, "bic": criteria.bic}
+        formula = formulas.get(criterion, ebic)
+        return self._minimize(lambda fit: formula(fit.rss, fit.df, self.null.samples))
+
+    def by_cross_validation(self, order: NDArray[np.intp], seed: int) -> Choice:
+        """The criterion is n log of the mean squared error, which is on the scale of the others."""
+        parts = np.array_split(np.random.default_rng([seed, 3]).permutation(order), FOLDS)
+        folds = [_Fold(self.problem, self.null, part, self.run) for part in parts]
+
+        def criterion(fit: Fit) -> float:
+            return order.size * math.log(sum(f.error(fit.lambda_) for f in folds) / order.size)
+
+        return self._minimize(criterion)
+
+    def _minimize(self, criterion: Callable[[Fit], float]) -> Choice:
+        grid = lambda_grid(self.solver.largest, self.null.samples, self.problem.scales.size)
+        best, lowest, since = None, math.inf, 0
+        for fit in self._fits(grid):
+            value = criterion(fit)
+            self.path[-1]["criterion"] = value if math.isfinite(value) else None
+            since += 1
+            if best is None or value < lowest:
+                best, lowest, since = fit, value, 0
+            if since >= _PATIENCE and value > lowest + _RISE:
+                return self._choice(best, "criterion passed")
+        assert best is not None
+        return self._choice(best, None, at_end=since == 0)
+
+    def _fits(self, lambdas: Floats) -> Iterator[Fit]:
+        """Those that converge, until the path is saturated. One with no gene always does."""
+        rank = self.null.basis.shape[1]
+        for lambda_ in lambdas:
+            (fit,) = self.solver.fit([lambda_])
+            row = {"lambda": fit.lambda_, "genes": self._count(fit), "df": fit.df}
+            self.path.append({**row, "converged": fit.converged, "criterion": None})
+            if fit.df - rank > _SATURATED * (self.null.samples - rank):
+                self.saturated = True
+                return
+            if fit.converged:
+                yield fit
+
+    def _count(self, fit: Fit) -> int:
+        return int(np.sum(np.unique(self.problem.genes_of(fit.columns)) < self.genes))
+
+    def _choice(self, fit: Fit, ending: str | None, *, at_end: bool = True) -> Choice:
+        cause = "saturated" if self.saturated else "end of path"
+        return Choice(fit, self.path, ending or cause, at_end and not ending)
+
+
+class _Fold:
+    def __init__(self, problem: Problem, null: NullModel, held: NDArray[np.intp], run: Run) -> None:
+        self.predictors, self.null, self.held = problem.predictors, null, held
+        self.solver = Solver(problem, null.without(held), run, 100 * TOLERANCE)
+        kept = null.basis.copy()
+        kept[held] = 0
+        self.to_covariates = np.linalg.pinv(kept, rtol=1e-7)
+
+    def error(self, lambda_: float) -> float:
+        """The weighted squared error in the held-out samples. Infinite without convergence."""
+        (fit,) = self.solver.fit([lambda_])
+        genetic = self.predictors.times(fit.columns, fit.coefficients)
+        left = self.null.residual - np.sqrt(self.null.weights) * genetic
+        errors = left[self.held] - self.null.basis[self.held] @ (self.to_covariates @ left)
+        return float(errors @ errors) if fit.converged else math.inf

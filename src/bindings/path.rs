@@ -1,0 +1,161 @@
+//! A penalized path, which Python leads from one lambda to the next.
+
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::predictors::PyScaled;
+use super::runtime::Runtime;
+use super::{Array, to_matrix, to_vec};
+use crate::control::Control;
+use crate::error::Result;
+use crate::numeric::linalg::MatrixRef;
+use crate::penalty::{Bilevel, Family, Group, Penalty, Separable, Shape, SparseGroup, Terms};
+use crate::solver::{Loss, Solution, Solver, Squared, entry_points};
+
+/// The solution in the columns' own units, the RSS, the unpenalized coordinates, and convergence.
+type Fitted = (Solution, f64, Vec<f64>, bool);
+type Step<'py> = (Array<'py, u32>, Array<'py, f64>, f64, f64, Vec<f64>, bool);
+
+/// A solver with any penalty.
+trait Path: Send + Sync {
+    fn largest(&self) -> f64;
+    fn step(&mut self, lambda: f64, limits: (f64, usize), control: &Control) -> Result<Fitted>;
+    fn entry_points(&self, residuals: MatrixRef, control: &Control) -> Result<Vec<f64>>;
+}
+
+impl<P: Penalty> Path for Solver<Squared, P> {
+    fn largest(&self) -> f64 {
+        self.largest
+    }
+
+    fn step(&mut self, lambda: f64, limits: (f64, usize), control: &Control) -> Result<Fitted> {
+        let converged = self.fit(lambda, limits.0, limits.1, control)?;
+        let (mut solution, scaled) = (self.solution(), &self.loss.scaled);
+        for (&column, coefficient) in solution.columns.iter().zip(&mut solution.coefficients) {
+            *coefficient *= scaled.moments[column as usize].factor;
+        }
+        let rss = 2.0 * scaled.size * self.loss.value();
+        Ok((solution, rss, self.loss.coordinates().to_vec(), converged))
+    }
+
+    fn entry_points(&self, residuals: MatrixRef, control: &Control) -> Result<Vec<f64>> {
+        entry_points::find(&self.loss.scaled, &self.penalty, residuals, control)
+    }
+}
+
+#[derive(FromPyObject)]
+enum Description<'py> {
+    Named(String),
+    ElasticNet(f64),
+    SparseGroup(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>),
+}
+
+enum Choice {
+    Group(Shape),
+    Bilevel(Family),
+    ElasticNet(f64),
+    SparseGroup(Terms),
+}
+
+impl Description<'_> {
+    fn choice(self) -> PyResult<Choice> {
+        Ok(match self {
+            Self::Named(name) => match name.as_str() {
+                "group-lasso" => Choice::Group(Shape::Lasso),
+                "group-mcp" => Choice::Group(Shape::MCP),
+                "group-scad" => Choice::Group(Shape::SCAD),
+                "composite-mcp" => Choice::Bilevel(Family::CompositeMcp),
+                "gel" => Choice::Bilevel(Family::Exponential),
+                _ => return Err(PyValueError::new_err(name)),
+            },
+            Self::ElasticNet(alpha) => Choice::ElasticNet(alpha),
+            Self::SparseGroup(genes, columns) => {
+                let columns = columns.as_slice()?.as_chunks().0.to_vec();
+                Choice::SparseGroup(Terms { genes: to_vec(&genes), columns })
+            }
+        })
+    }
+}
+
+#[pyclass(name = "Path")]
+pub struct PyPath(Box<dyn Path>);
+
+#[pymethods]
+impl PyPath {
+    #[new]
+    fn new(
+        py: Python,
+        runtime: &Runtime,
+        scaled: &PyScaled,
+        starts: PyReadonlyArray1<usize>,
+        penalty: Description,
+        basis: PyReadonlyArray2<f64>,
+        residual: PyReadonlyArray1<f64>,
+    ) -> PyResult<Self> {
+        fn solver(loss: Squared, penalty: impl Penalty + 'static) -> PyPath {
+            PyPath(Box::new(Solver::new(loss, penalty)))
+        }
+        let (scaled, starts, choice) = (scaled.0.clone(), to_vec(&starts), penalty.choice()?);
+        let loss = Squared::new(scaled.clone(), &to_matrix(&basis), &to_vec(&residual));
+        runtime.run(py, |control| {
+            Ok(match choice {
+                Choice::Group(shape) => solver(loss, Group::new(shape, &scaled, starts, control)?),
+                Choice::Bilevel(family) => solver(loss, Bilevel::new(family, &scaled, &starts)),
+                Choice::ElasticNet(alpha) => {
+                    solver(loss, Separable::elastic_net(scaled.moments.len(), alpha))
+                }
+                Choice::SparseGroup(terms) => solver(loss, SparseGroup::new(scaled, starts, terms)),
+            })
+        })
+    }
+
+    #[getter]
+    fn largest(&self) -> f64 {
+        self.0.largest()
+    }
+
+    fn fit<'py>(
+        &mut self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        lambdas: Vec<f64>,
+        tolerance: f64,
+        max_passes: usize,
+    ) -> PyResult<Vec<Step<'py>>> {
+        let fits: Vec<Fitted> = runtime.run(py, |control| {
+            control.begin(lambdas.len());
+            let fit = |&lambda: &f64| {
+                control.advance(1)?;
+                self.0.step(lambda, (tolerance, max_passes), control)
+            };
+            lambdas.iter().map(fit).collect()
+        })?;
+        let step =
+            |(Solution { columns, coefficients, df }, rss, coordinates, converged): Fitted| {
+                (
+                    columns.into_pyarray(py),
+                    coefficients.into_pyarray(py),
+                    df,
+                    rss,
+                    coordinates,
+                    converged,
+                )
+            };
+        Ok(fits.into_iter().map(step).collect())
+    }
+
+    fn entry_points(
+        &self,
+        py: Python,
+        runtime: &Runtime,
+        residuals: PyReadonlyArray2<f64>,
+    ) -> PyResult<Vec<f64>> {
+        let residuals = residuals.as_array();
+        let (samples, count) = residuals.dim();
+        let values = residuals.as_standard_layout();
+        let values = values.as_slice().expect("in standard layout");
+        let residuals = MatrixRef::from_row_major_slice(values, samples, count);
+        runtime.run(py, |control| self.0.entry_points(residuals, control))
+    }
+}

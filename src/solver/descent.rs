@@ -1,0 +1,263 @@
+//! Block coordinate descent along a path of lambdas.
+//!
+//! Each lambda starts from a line through the last two solutions. Passes go over the *active* units
+//! alone. Then the other units are checked, those that the strong rule picks first. One measure
+//! serves passes and checks: a fit has converged when no unit would move by over the tolerance.
+
+use rayon::prelude::*;
+
+use super::Loss;
+use super::anderson::{Anderson, Point};
+use crate::control::Control;
+use crate::error::Result;
+use crate::penalty::Penalty;
+
+/// The critical lambda of an active unit. It fails every comparison.
+const ACTIVE: f64 = f64::NAN;
+
+/// The non-zero coefficients of the scaled columns.
+#[derive(Default)]
+pub struct Solution {
+    pub columns: Vec<u32>,
+    pub coefficients: Vec<f64>,
+    pub df: f64,
+}
+
+/// A solution that the path has passed.
+struct Earlier {
+    lambda: f64,
+    active: Vec<u32>,
+    point: Point,
+}
+
+pub struct Solver<L, P> {
+    pub loss: L,
+    pub penalty: P,
+    /// The least lambda at which every unit is 0.
+    pub largest: f64,
+    lambda: f64,
+    parameters: Vec<f64>,
+    /// In increasing order. All other units are 0.
+    active: Vec<u32>,
+    /// Each unit's critical lambda when it was last checked.
+    critical: Vec<f64>,
+    earlier: Option<Earlier>,
+    /// Room for one unit's scores.
+    scores: Vec<f64>,
+}
+
+impl<L: Loss, P: Penalty> Solver<L, P> {
+    pub fn new(loss: L, penalty: P) -> Self {
+        let units = penalty.units();
+        let widths = (0..units).map(|unit| penalty.columns(unit).len());
+        let mut solver = Self {
+            parameters: vec![0.0; widths.clone().sum()],
+            scores: vec![0.0; widths.max().unwrap_or(0)],
+            critical: vec![0.0; units],
+            active: Vec::new(),
+            earlier: None,
+            largest: 0.0,
+            lambda: 0.0,
+            loss,
+            penalty,
+        };
+        solver.measure(|_| true);
+        solver.largest = solver.critical.iter().copied().fold(0.0, f64::max);
+        solver.lambda = solver.largest;
+        solver
+    }
+
+    /// Moves to `lambda`. Returns whether it converged within so many passes.
+    pub fn fit(
+        &mut self,
+        lambda: f64,
+        tolerance: f64,
+        mut passes: usize,
+        control: &Control,
+    ) -> Result<bool> {
+        if lambda >= self.largest && self.lambda >= self.largest {
+            return Ok(true);
+        }
+        let strong = lambda - (self.lambda - lambda).abs();
+        self.extrapolate(lambda);
+        self.admit(|critical| critical >= strong);
+        let converged = loop {
+            if !self.descend(tolerance, &mut passes, control)? {
+                break false;
+            }
+            if self.admit(|critical| critical >= strong) <= tolerance
+                && self.admit(|critical| critical < strong) <= tolerance
+            {
+                break true;
+            }
+        };
+        self.retire_zeros();
+        Ok(converged)
+    }
+
+    pub fn solution(&mut self) -> Solution {
+        let mut solution = Solution::default();
+        for &unit in &self.active {
+            let columns = self.penalty.columns(unit as usize);
+            let coefficients = &mut self.scores[..columns.len()];
+            coefficients.copy_from_slice(&self.parameters[columns.clone()]);
+            solution.df += self.penalty.df(unit as usize, coefficients);
+            self.penalty.to_coefficients(unit as usize, coefficients);
+            for (column, &coefficient) in columns.zip(&*coefficients).filter(|(_, b)| **b != 0.0) {
+                solution.columns.push(column as u32);
+                solution.coefficients.push(coefficient);
+            }
+        }
+        solution
+    }
+
+    /// Takes the line through the last two solutions on to `lambda`, if that lowers the objective.
+    fn extrapolate(&mut self, lambda: f64) {
+        let here =
+            Earlier { lambda: self.lambda, active: self.active.clone(), point: self.point() };
+        self.lambda = lambda;
+        let plain = self.objective();
+        let Some(before) = self.earlier.take() else { return self.earlier = Some(here) };
+        let reach = (lambda - here.lambda) / (here.lambda - before.lambda);
+        if reach > 0.0 && reach < 4.0 {
+            let mut ahead = here.point.clone();
+            ahead.parameters.iter_mut().for_each(|x| *x *= 1.0 + reach);
+            ahead
+                .state
+                .iter_mut()
+                .zip(&before.point.state)
+                .for_each(|(x, y)| *x += reach * (*x - y));
+            self.restore(&ahead);
+            let mut old = before.point.parameters.as_slice();
+            for unit in before.active.iter().map(|&unit| unit as usize) {
+                let columns = self.penalty.columns(unit);
+                let old = old.split_off(..columns.len()).expect("one for each column");
+                if self.critical[unit].is_nan() {
+                    self.parameters[columns].iter_mut().zip(old).for_each(|(x, y)| *x -= reach * y);
+                } else {
+                    // The line would carry this unit through 0, where it stays.
+                    let back = &mut self.scores[..columns.len()];
+                    back.iter_mut().zip(old).for_each(|(x, y)| *x = reach * y);
+                    self.penalty.to_coefficients(unit, back);
+                    self.loss.step(columns.start, back);
+                }
+            }
+            self.loss.refit();
+            self.keep_if_under(plain, &here.point);
+        }
+        self.earlier = Some(here);
+    }
+
+    /// Passes over the active units until none moves by over the tolerance, or `passes` are spent.
+    fn descend(&mut self, tolerance: f64, passes: &mut usize, control: &Control) -> Result<bool> {
+        let mut anderson = Anderson::default();
+        while let Some(left) = passes.checked_sub(1) {
+            *passes = left;
+            control.advance(0)?;
+            let start = self.active_parameters();
+            let moves = (0..self.active.len()).map(|place| self.update(self.active[place]));
+            if moves.fold(0.0, f64::max).max(self.loss.refit()) <= tolerance {
+                return Ok(true);
+            }
+            anderson.push(start, self.point());
+            if let Some(proposal) = anderson.propose() {
+                let plain = self.objective();
+                self.restore(&proposal);
+                self.keep_if_under(plain, anderson.latest());
+            }
+        }
+        Ok(false)
+    }
+
+    /// Checks the units whose last critical lambda is `chosen`, and lets in those that should move,
+    /// the strongest first. Returns the largest move.
+    fn admit(&mut self, chosen: impl Fn(f64) -> bool) -> f64 {
+        let mut entering = self.measure(chosen);
+        entering.retain(|&unit| self.critical[unit as usize] > self.lambda);
+        if entering.is_empty() {
+            return 0.0;
+        }
+        entering.sort_by(|&a, &b| self.critical[b as usize].total_cmp(&self.critical[a as usize]));
+        let mut largest = 0f64;
+        for unit in entering {
+            largest = largest.max(self.update(unit));
+            self.critical[unit as usize] = ACTIVE;
+            self.active.push(unit);
+        }
+        self.active.sort_unstable();
+        largest.max(self.loss.refit())
+    }
+
+    /// Renews the critical lambdas that are `chosen`, in parallel. Returns their units.
+    fn measure(&mut self, chosen: impl Fn(f64) -> bool) -> Vec<u32> {
+        let all = (0..).zip(&self.critical);
+        let units: Vec<u32> = all.filter(|&(_, &c)| chosen(c)).map(|(unit, _)| unit).collect();
+        let room = || vec![0.0; self.scores.len()];
+        let found = units.par_iter().with_min_len(32).map_init(room, |scores, &unit| {
+            let columns = self.penalty.columns(unit as usize);
+            let scores = &mut scores[..columns.len()];
+            self.loss.scores(columns.start, scores);
+            self.penalty.critical(unit as usize, scores)
+        });
+        for (&unit, critical) in units.iter().zip(found.collect::<Vec<_>>()) {
+            self.critical[unit as usize] = critical;
+        }
+        units
+    }
+
+    #[inline]
+    fn update(&mut self, unit: u32) -> f64 {
+        let columns = self.penalty.columns(unit as usize);
+        let scores = &mut self.scores[..columns.len()];
+        self.loss.scores(columns.start, scores);
+        let moved =
+            self.penalty.update(unit as usize, &mut self.parameters[columns.clone()], scores);
+        self.loss.step(columns.start, scores);
+        moved
+    }
+
+    fn retire_zeros(&mut self) {
+        self.objective();
+        self.active.retain(|&unit| {
+            let moved =
+                self.parameters[self.penalty.columns(unit as usize)].iter().any(|&x| x != 0.0);
+            self.critical[unit as usize] = if moved { ACTIVE } else { self.lambda };
+            moved
+        });
+    }
+
+    /// Also brings the penalty to the current point.
+    fn objective(&mut self) -> f64 {
+        self.loss.value() + self.penalty.visit(self.lambda, &self.active, &self.parameters)
+    }
+
+    fn keep_if_under(&mut self, objective: f64, otherwise: &Point) {
+        // Near the optimum the gain of a good move is lost in rounding.
+        let better = self.objective() <= objective * (1.0 + 1e-14);
+        if !better {
+            self.restore(otherwise);
+            self.objective();
+        }
+    }
+
+    fn active_parameters(&self) -> Vec<f64> {
+        let mut parameters = Vec::with_capacity(self.active.len());
+        for &unit in &self.active {
+            parameters.extend(&self.parameters[self.penalty.columns(unit as usize)]);
+        }
+        parameters
+    }
+
+    fn point(&mut self) -> Point {
+        Point { parameters: self.active_parameters(), state: self.loss.state().to_vec() }
+    }
+
+    fn restore(&mut self, point: &Point) {
+        let mut rest = point.parameters.as_slice();
+        for &unit in &self.active {
+            let own = &mut self.parameters[self.penalty.columns(unit as usize)];
+            own.copy_from_slice(rest.split_off(..own.len()).expect("one for each column"));
+        }
+        self.loss.state().copy_from_slice(&point.state);
+    }
+}
