@@ -16,6 +16,7 @@ from benches.report import print_row
 from benches.workloads import RARESIEVE, Workload, available, call, workload
 
 WORKLOADS = ("exome", "exome-covariates", "mid", "mid-missing", "mini", "msprime", "real")
+METHODS = ("sis", "isis1", "isis2", "penalized", "perc")
 
 
 def measure(command: list[object]) -> tuple[float, float]:
@@ -58,18 +59,32 @@ def plink_files(files: Workload) -> list[Path]:
     return [merged]
 
 
-def report_select(name: str, threads: int, runs: int) -> None:
+def commands(name: str, threads: int) -> tuple[Path, list[object], list[object]]:
+    """The genotypes, the options of `select`, and the whole `plink2 --glm` command."""
     files = workload(name)
     (prefix,) = plink_files(files)
-    store = files.folder / "store"
-    call(*RARESIEVE, "import", prefix, "--out", store, "--overwrite")
     shared = ["--pheno", files.pheno, "--covar", files.covar, "--threads", threads]
     ours = ["--genes", files.genes, *shared, "--out", files.folder / "result", "--overwrite"]
     peer = ["--pfile", prefix, "--glm", "hide-covar", *shared, "--out", files.folder / "glm"]
-    commands = [[*RARESIEVE, "select", source, *ours] for source in (prefix, store)]
-    (seconds, gib), (stored, _), (theirs, _) = race([*commands, ["plink2", *peer]], runs)
+    return prefix, ours, ["plink2", *peer]
+
+
+def report_select(name: str, threads: int, runs: int) -> None:
+    prefix, options, peer = commands(name, threads)
+    store = prefix.with_name("store")
+    call(*RARESIEVE, "import", prefix, "--out", store, "--overwrite")
+    ours = [[*RARESIEVE, "select", source, *options] for source in (prefix, store)]
+    (seconds, gib), (stored, _), (theirs, _) = race([*ours, peer], runs)
     times = (f"{value:.2f}" for value in (seconds, theirs, seconds / theirs, gib, stored))
     print_row(name, threads, *times)
+
+
+def report_methods(name: str, threads: int, runs: int) -> None:
+    prefix, options, peer = commands(name, threads)
+    ours = [[*RARESIEVE, "select", prefix, *options, "--method", method] for method in METHODS]
+    *found, (theirs, _) = race([*ours, peer], runs)
+    cells = (f"{seconds:.2f} s, {seconds / theirs:.1f}x, {gib:.1f} GiB" for seconds, gib in found)
+    print_row(name, threads, *cells)
 
 
 def main() -> None:
@@ -77,14 +92,16 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--methods", action="store_true", help="time the other methods")
     args = parser.parse_args()
     if not shutil.which("plink2"):
         sys.exit("plink2 must be on the PATH")
     columns = "`select`, s", "`plink2 --glm`, s", "Ratio", "Peak GiB", "From a store, s"
-    print_row("Workload", "Threads", *columns, header=True)
+    report = report_methods if args.methods else report_select
+    print_row("Workload", "Threads", *(METHODS if args.methods else columns), header=True)
     for name in filter(available, args.workloads):
         for threads in args.threads.split(","):
-            report_select(name, int(threads), args.runs)
+            report(name, int(threads), args.runs)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from cohorts import cohort_with_signals
 
+# The dense references are many small products, which threads only slow down.
+threadpool_limits(1, user_api="blas")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

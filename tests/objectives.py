@@ -63,6 +63,7 @@ class Objective:
         if group not in self.blocks:
             own = np.flatnonzero(self.groups == group)
             covariance = np.atleast_2d(np.cov(self.X[:, own].toarray(), rowvar=False, bias=True))
-            self.blocks[group] = own, covariance, np.linalg.matrix_rank(covariance, rtol=1e-10)
+            spectrum = np.linalg.eigvalsh(covariance)
+            self.blocks[group] = own, covariance, np.sum(spectrum > 1e-10 * spectrum[-1])
         own, covariance, rank = self.blocks[group]
         return np.sqrt(max(coef[own] @ covariance @ coef[own], 0)), rank

@@ -84,3 +84,22 @@ def test_real_genes_match_a_plain_loop(data):
     found, _ = members(folder / "ncbiRefSeq_hg38.txt.gz", sites)
     positions = sites["pos"].to_list()
     assert found == {gene: [p for p in positions if p in own] for gene, own in bases.items()}
+
+
+def test_perc_regions_are_merged_spans_of_single_loci(sites, tmp_path):
+    spans = [
+        ("B", "chr1", 180, 900),
+        ("A", "chr1", 0, 150),
+        ("A", "chr1", 100, 600),
+        ("A", "chr1_alt", 0, 600),
+        ("SHORT", "chr1", 2000, 2499),
+        ("TWICE", "chr1", 3000, 4000),
+        ("TWICE", "chr1", 5000, 6000),
+        ("C", "chr2", 100, 600),
+    ]
+    rows = [
+        (gene, "NM_1", chrom, "+", a, b, b, b, 1, f"{a},", f"{b},") for gene, chrom, a, b in spans
+    ]
+    found, excluded = members(write_rows(tmp_path / "g.txt", rows), sites, "perc")
+    assert {gene: len(own) for gene, own in found.items()} == {"A:B": 13, "C": 2}
+    assert excluded == [("TWICE", "has several loci"), ("SHORT", "under 500 bases long")]

@@ -32,4 +32,4 @@ if (peer == "grpreg") {
 peak <- as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
 writeBin(c(seconds[["elapsed"]], peak / 2^20, ncol(coef)), "measures")
 writeBin(c(coef@i, coef@j, coef@x), "entries")
-writeBin(as.numeric(extra), "extra")
+invisible(writeBin(as.numeric(extra), "extra"))

@@ -52,6 +52,16 @@ impl Predictor<'_> {
     #[inline]
     pub fn dot(&self, vector: &[f64]) -> f64 {
         match *self {
+            Self::Ones(rows @ ([_] | [_, _] | [_, _, _])) => {
+                rows.iter().map(|&row| vector[row as usize]).sum()
+            }
+            _ => self.longer_dot(vector),
+        }
+    }
+
+    /// Apart, so that callers take in the case of most variants.
+    fn longer_dot(&self, vector: &[f64]) -> f64 {
+        match *self {
             Self::Ones(rows) => gather(rows, vector),
             Self::Calls(ref variant) => {
                 let [_, one, two, mean] = variant.values;
@@ -89,6 +99,13 @@ impl Predictor<'_> {
     /// `v_i += scale w_i x_i`. No weights means 1.
     #[inline]
     pub fn add_to(&self, vector: &mut [f64], scale: f64, weights: Option<&[f64]>) {
+        match (self, weights) {
+            (Self::Ones(rows), None) => rows.iter().for_each(|&row| vector[row as usize] += scale),
+            _ => self.other_add_to(vector, scale, weights),
+        }
+    }
+
+    fn other_add_to(&self, vector: &mut [f64], scale: f64, weights: Option<&[f64]>) {
         if let Some((words, values)) = self.packed() {
             for (table, value) in [&COPIES, &ABSENT].into_iter().zip(values) {
                 if let Some(value) = value {

@@ -75,6 +75,10 @@ impl Penalty for Bilevel {
         self.genes.len()
     }
 
+    fn is_convex(&self) -> bool {
+        false
+    }
+
     #[inline]
     fn columns(&self, unit: usize) -> Range<usize> {
         unit..unit + 1

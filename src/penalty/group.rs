@@ -42,6 +42,10 @@ impl Penalty for Group {
         self.bases.len()
     }
 
+    fn is_convex(&self) -> bool {
+        matches!(self.shape, Shape::Lasso)
+    }
+
     #[inline]
     fn columns(&self, unit: usize) -> Range<usize> {
         self.starts[unit]..self.starts[unit + 1]

@@ -21,6 +21,8 @@ pub use sparse_group::{SparseGroup, Terms};
 pub trait Penalty: Send + Sync {
     fn units(&self) -> usize;
 
+    fn is_convex(&self) -> bool;
+
     fn columns(&self, unit: usize) -> Range<usize>;
 
     /// Moves to a lambda and to parameters that are 0 outside `active`. Returns the penalty there.

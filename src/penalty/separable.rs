@@ -31,6 +31,10 @@ impl Penalty for Separable {
         self.count
     }
 
+    fn is_convex(&self) -> bool {
+        matches!(self.shape, Shape::Lasso)
+    }
+
     #[inline]
     fn columns(&self, unit: usize) -> Range<usize> {
         unit..unit + 1

@@ -94,6 +94,10 @@ impl Penalty for SparseGroup {
         self.curvatures.len()
     }
 
+    fn is_convex(&self) -> bool {
+        true
+    }
+
     #[inline]
     fn columns(&self, unit: usize) -> Range<usize> {
         self.starts[unit]..self.starts[unit + 1]

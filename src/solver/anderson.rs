@@ -14,6 +14,16 @@ pub struct Point {
     pub state: Vec<f64>,
 }
 
+impl Point {
+    fn extend_from(&mut self, earlier: &Self, reach: f64) {
+        for (own, earlier) in
+            [(&mut self.parameters, &earlier.parameters), (&mut self.state, &earlier.state)]
+        {
+            own.iter_mut().zip(earlier).for_each(|(x, y)| *x += reach * (*x - y));
+        }
+    }
+}
+
 struct Pass {
     result: Point,
     change: Vec<f64>,
@@ -36,6 +46,13 @@ impl Anderson {
 
     pub fn latest(&self) -> &Point {
         &self.0[0].result
+    }
+
+    /// The latest result, carried on along its line from the oldest one by `reach` times as far.
+    pub fn onward(&self, reach: f64) -> Point {
+        let (mut point, oldest) = (self.latest().clone(), &self.0[self.0.len().min(3) - 1].result);
+        point.extend_from(oldest, reach);
+        point
     }
 
     /// None until there are two passes.

@@ -80,6 +80,10 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         }
         let strong = lambda - (self.lambda - lambda).abs();
         self.extrapolate(lambda);
+        if !self.penalty.is_convex() {
+            // Else a unit could enter only because its active twin has not yet moved, and stay.
+            self.pass();
+        }
         self.admit(|critical| critical >= strong);
         let converged = loop {
             if !self.descend(tolerance, &mut passes, control)? {
@@ -155,18 +159,32 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
             *passes = left;
             control.advance(0)?;
             let start = self.active_parameters();
-            let moves = (0..self.active.len()).map(|place| self.update(self.active[place]));
-            if moves.fold(0.0, f64::max).max(self.loss.refit()) <= tolerance {
+            if self.pass() <= tolerance {
                 return Ok(true);
             }
             anderson.push(start, self.point());
             if let Some(proposal) = anderson.propose() {
-                let plain = self.objective();
+                let mut lowest = self.objective();
                 self.restore(&proposal);
-                self.keep_if_under(plain, anderson.latest());
+                if self.keep_if_under(lowest, anderson.latest()).is_none() {
+                    // Anderson's mean heads for saddles too. Away from one, the passes drift.
+                    let mut best = anderson.latest().clone();
+                    for reach in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0] {
+                        let further = anderson.onward(reach);
+                        self.restore(&further);
+                        let Some(lower) = self.keep_if_under(lowest, &best) else { break };
+                        (lowest, best) = (lower, further);
+                    }
+                }
             }
         }
         Ok(false)
+    }
+
+    /// Returns the largest move.
+    fn pass(&mut self) -> f64 {
+        let moves = (0..self.active.len()).map(|place| self.update(self.active[place]));
+        moves.fold(0.0, f64::max).max(self.loss.refit())
     }
 
     /// Checks the units whose last critical lambda is `chosen`, and lets in those that should move,
@@ -231,13 +249,15 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         self.loss.value() + self.penalty.visit(self.lambda, &self.active, &self.parameters)
     }
 
-    fn keep_if_under(&mut self, objective: f64, otherwise: &Point) {
+    /// Returns the new objective, unless it went back.
+    fn keep_if_under(&mut self, objective: f64, otherwise: &Point) -> Option<f64> {
         // Near the optimum the gain of a good move is lost in rounding.
-        let better = self.objective() <= objective * (1.0 + 1e-14);
-        if !better {
+        let new = Some(self.objective()).filter(|new| *new <= objective + 1e-14 * objective.abs());
+        if new.is_none() {
             self.restore(otherwise);
             self.objective();
         }
+        new
     }
 
     fn active_parameters(&self) -> Vec<f64> {

@@ -29,10 +29,10 @@ pub fn find(
     let task = |unit: usize| penalty.columns(unit).start / TASK;
     let tasks: Vec<&[usize]> = units.chunk_by(|&a, &b| task(a) == task(b)).collect();
     control.begin(tasks.len());
-    let largest = tasks.into_par_iter().map(|units| {
+    let largest = tasks.into_par_iter().map_init(Vec::new, |room, units| {
         let (first, end) =
             (penalty.columns(units[0]).start, penalty.columns(units[units.len() - 1]).end);
-        let products = products(&scaled.predictors.columns()[first..end], &by_sample, count);
+        let products = products(&scaled.predictors.columns()[first..end], &by_sample, count, room);
         let (mut largest, mut scores) = (vec![0f64; count], Vec::new());
         for &unit in units {
             for (k, largest) in largest.iter_mut().enumerate() {
@@ -50,8 +50,13 @@ pub fn find(
     largest.try_reduce(|| vec![0.0; count], larger)
 }
 
-/// `count` products for each column, from `count` values for each sample.
-fn products(columns: &[Predictor], by_sample: &[f32], count: usize) -> Vec<f32> {
+/// `count` products for each column, from `count` values for each sample. `expanded` is scratch.
+fn products(
+    columns: &[Predictor],
+    by_sample: &[f32],
+    count: usize,
+    expanded: &mut Vec<f32>,
+) -> Vec<f32> {
     let samples = by_sample.len() / count;
     let mut products = vec![0.0; count * columns.len()];
     let (mut dense, sparse): (Vec<_>, Vec<_>) =
@@ -60,7 +65,7 @@ fn products(columns: &[Predictor], by_sample: &[f32], count: usize) -> Vec<f32> 
         column
             .for_each(|i, value| add_scaled(sums, value as f32, &by_sample[i * count..][..count]));
     }
-    let (mut vector, mut expanded) = (sample_vector(samples, 0), Vec::new());
+    let mut vector = sample_vector(samples, 0);
     for batch in dense.chunks_mut(BATCH) {
         expanded.clear();
         for (column, _) in &*batch {
@@ -69,7 +74,7 @@ fn products(columns: &[Predictor], by_sample: &[f32], count: usize) -> Vec<f32> 
             column.add_to(vector, 1.0, None);
             expanded.extend(vector[..samples].iter().map(|&value| value as f32));
         }
-        let found = single_precision_product(by_sample, &expanded, samples);
+        let found = single_precision_product(by_sample, expanded, samples);
         batch
             .iter_mut()
             .zip(found.chunks(count))

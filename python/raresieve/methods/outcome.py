@@ -110,9 +110,9 @@ def conclude(
             ties.setdefault(contest.term, []).append(contest.rival)
             explained_by[contest.rival] = contest.term
 
-    # Selected genes with the same drivers hide each other's, so those are sought alone.
-    weak = [term for term in search.selected if conditional[term] < thresholds.needed(term)]
-    alone = {term: search.drivers.get(term) or model.drivers_alone(term) for term in weak}
+    # Selected genes with the same lead driver hide each other's, so those are sought alone.
+    weak = [term for term in search.selected if conditional[term] < model.alone[term] / 2]
+    alone = {term: model.drivers_alone(term) for term in weak}
     twins = _twins(model, alone)
     for term, others in twins.items():
         ties.setdefault(term, []).extend(others)
@@ -122,19 +122,13 @@ def conclude(
 
 
 def _twins(model: JointModel, drivers: dict[int, list[int]]) -> dict[int, list[int]]:
-    """For each of these terms, the others that have columns equal to all its drivers."""
-    members = {term: model.candidates.members(term) for term in drivers}
-    first = model.equal_columns(
-        [variant for own in drivers.values() for variant in own],
-        [variant for own in members.values() for variant in own],
-    )
+    """For each of these terms, the others that have a column equal to its first driver."""
+    leads = {term: own[0] for term, own in drivers.items() if own}
+    members = {term: model.candidates.members(term) for term in leads}
+    first = model.equal_columns(list(leads.values()), [v for own in members.values() for v in own])
     holders = defaultdict(set)
     for term, own in members.items():
         for variant in first.keys() & own:
             holders[first[variant]].add(term)
-    shared = {
-        term: set.intersection(*(holders[first[variant]] for variant in own)) - {term}
-        for term, own in drivers.items()
-        if own
-    }
+    shared = {term: holders[first[lead]] - {term} for term, lead in leads.items()}
     return {term: sorted(others) for term, others in shared.items() if others}
