@@ -6,6 +6,7 @@ python -m benches.accuracy [null] [signals] [--cohorts mini,mid] [--traits N]
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -28,9 +29,12 @@ def load(cohort: str) -> rs.Study:
     return rs.Study.from_files(files.genotypes, genes=files.genes, pheno=files.pheno)
 
 
+def with_traits(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Study:
+    return replace(study, phenotypes=phenotypes_from_arrays(traits, covariates, traits.height, []))
+
+
 def select(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Result:
-    phenotypes = phenotypes_from_arrays(traits, covariates, traits.height, [])
-    return rs.select(replace(study, phenotypes=phenotypes))
+    return rs.select(with_traits(study, traits, covariates))
 
 
 def with_error(values: np.ndarray) -> str:
@@ -72,11 +76,11 @@ def report_null(studies: dict[str, rs.Study], count: int, seed: int) -> None:
             print_row(cohort, kind, count, with_error(flagged))
 
 
-def one_at_a_time(genes: pl.DataFrame) -> pl.DataFrame:
-    """The same evidence for each gene alone, at the same rate by Benjamini and Hochberg."""
-    ranked = genes.drop_nulls("log10p").sort("log10p", descending=True)
+def passing(tests: pl.DataFrame, *, bonferroni: bool = False) -> pl.DataFrame:
+    """The genes that pass one at a time, by Benjamini and Hochberg's rule or by Bonferroni's."""
+    ranked = tests.drop_nulls("log10p").sort("log10p", descending=True)
     place = pl.int_range(1, pl.len() + 1)
-    passes = 10 ** -pl.col("log10p") <= FDR * place / pl.len()
+    passes = 10 ** -pl.col("log10p") <= FDR * (1 if bonferroni else place) / pl.len()
     chosen = (place <= (place * passes).max()).over("trait")
     return ranked.filter(chosen).with_columns(tied_with=pl.lit(None, pl.String))
 
@@ -98,22 +102,48 @@ def false_share(counts: pl.DataFrame) -> np.ndarray:
     return (counts["false"] / counts["signals"].clip(1)).to_numpy()
 
 
+def compare(study: rs.Study, options: SimulateOptions) -> list[pl.DataFrame]:
+    """The tallies of `select`, of SKAT-O with Bonferroni, and of ACAT-O with BH, on the same traits."""
+    made = simulate_traits(study.genotypes, study.genes, options)
+    study = with_traits(study, made.traits, made.covariates)
+    tests = rs.assoc(study, tests="skato,acato")
+    hits = [
+        rs.select(study).hits,
+        passing(tests.filter(test="skato"), bonferroni=True),
+        passing(tests.filter(test="acato")),
+    ]
+    return [tally(own, made.truth) for own in hits]
+
+
 def report_signals(studies: dict[str, rs.Study], count: int, seed: int) -> None:
-    columns = "False discovery rate", "Genes a signal", "True / false", "Alone: true / false"
-    print_row("Cohort", "Strength", "Signal", *columns, header=True)
-    for cohort, study in studies.items():
-        for label, strength in STRENGTHS.items():
-            for signal in SIGNALS:
-                options = SimulateOptions(traits=count, signal=signal, strength=strength, seed=seed)
-                made = simulate_traits(study.genotypes, study.genes, options)
-                result = select(study, made.traits, made.covariates)
-                joint = tally(result.hits, made.truth)
-                alone = tally(one_at_a_time(result.genes), made.truth)
-                print_row(
-                    *(cohort, label, signal, with_error(false_share(joint))),
-                    f"{joint['named'].sum() / joint['signals'].sum():.2f}",
-                    *(f"{c['found'].mean():.1f} / {c['false'].mean():.2f}" for c in (joint, alone)),
-                )
+    methods = "`select`", "SKAT-O, Bonferroni", "ACAT-O, BH"
+    print_row(
+        "Cohort",
+        "Strength",
+        "Signal",
+        "False discovery rate",
+        "Genes a signal",
+        *methods,
+        header=True,
+    )
+    totals = {}
+    for (cohort, study), label in product(studies.items(), STRENGTHS):
+        for signal in SIGNALS:
+            options = SimulateOptions(
+                traits=count, signal=signal, strength=STRENGTHS[label], seed=seed
+            )
+            joint, *_ = tallies = compare(study, options)
+            means = np.array([own.select("found", "false").mean().row(0) for own in tallies])
+            totals[cohort, label] = totals.get((cohort, label), 0) + means
+            print_row(
+                *(cohort, label, signal, with_error(false_share(joint))),
+                f"{joint['named'].sum() / joint['signals'].sum():.2f}",
+                *(f"{true:.1f} / {false:.2f}" for true, false in means),
+            )
+    columns = "True genes over SKAT-O's", "True genes over ACAT-O's", "False genes over ACAT-O's"
+    print_row("Cohort", "Strength", *columns, header=True)
+    for row, (joint, skato, acato) in totals.items():
+        print_row(*row, *(f"{ratio:.2f}" for ratio in (joint[0] / skato[0], *(joint / acato))))
 
 
 def main() -> None:

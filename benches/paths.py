@@ -7,7 +7,6 @@ peer's on average. Loading is not timed.
 """
 
 import argparse
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -17,6 +16,7 @@ from scipy import sparse
 
 import raresieve as rs
 from benches.peers import fit_peer
+from benches.peers.memory import peak_gib
 from benches.report import print_row
 from benches.workloads import available, workload
 from tests.objectives import Objective
@@ -80,7 +80,7 @@ def _time(name: str, penalty: str, threads: int, options: dict) -> tuple[rs.Path
         start = time.perf_counter()
         path = fit(X, y, groups, penalty=penalty, threads=threads, min_ratio=0.05, **options)
         seconds.append(time.perf_counter() - start)
-    return path, np.median(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return path, np.median(seconds), peak_gib()
 
 
 def report(name: str, peer: str, penalty: str, threads: int) -> None:

@@ -1,9 +1,15 @@
 //! Cancellation and progress, shared between a job and the thread that watches it.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use rayon::prelude::*;
+
 use crate::error::{Error, Result};
+
+/// Genes in one task.
+pub const BATCH: usize = 32;
 
 #[derive(Default)]
 pub struct Control {
@@ -31,4 +37,18 @@ impl Control {
     pub fn fraction(&self) -> f64 {
         self.done.load(Relaxed) as f64 / self.total.load(Relaxed).max(1) as f64
     }
+}
+
+/// Batches are fixed by position, so results cannot depend on the number of threads.
+pub fn in_batches<T: Send>(
+    count: usize,
+    control: &Control,
+    work: impl Fn(Range<usize>) -> Vec<T> + Sync,
+) -> Result<Vec<T>> {
+    control.begin(count);
+    let batches = (0..count.div_ceil(BATCH)).into_par_iter().map(|index| {
+        let results = work(index * BATCH..count.min((index + 1) * BATCH));
+        control.advance(results.len()).map(|()| results)
+    });
+    Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

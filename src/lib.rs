@@ -21,5 +21,7 @@ pub mod solver;
 
 pub mod screen;
 
+pub mod assoc;
+
 #[cfg(feature = "python")]
 mod bindings;

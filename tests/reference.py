@@ -7,8 +7,8 @@ RARE_MAF = 0.01
 POOLED_MAC = 10
 
 
-def cauchy(ps, weights=None):
-    mean = np.average(1 / np.tan(np.pi * np.minimum(ps, 0.95)), weights=weights)
+def cauchy(ps, weights=None, largest=0.95):
+    mean = np.average(1 / np.tan(np.pi * np.minimum(ps, largest)), weights=weights)
     return np.arctan2(1, mean) / np.pi
 
 
@@ -125,3 +125,31 @@ class Reference:
                 break
             model.remove(worst)
         return set(model)
+
+
+def published_skato(scores, kernel):
+    """Lee, Wu and Lin's (2012) formula, from weighted, standardised scores and their covariance."""
+    rhos, m = np.array([0, 0.01, 0.04, 0.09, 0.25, 0.5, 0.999]), scores.size
+    values, vectors = linalg.eigh(kernel)
+    Z = (vectors * np.sqrt(np.maximum(values, 0))).T
+    spectra = [linalg.eigvalsh(Z @ ((1 - rho) * np.eye(m) + rho) @ Z.T) for rho in rhos]
+    statistics = (1 - rhos) * (scores @ scores) + rhos * scores.sum() ** 2
+    least = min(map(quadratic_tail, spectra, statistics))
+    sums = np.array([[np.sum(own**power) for own in spectra] for power in (1, 2, 4)])
+    df = sums[1] ** 2 / sums[2]
+    quantiles = sums[0] + (stats.chi2.isf(least, df) - df) * np.sqrt(sums[1] / df)
+
+    mean = Z.mean(axis=1)
+    along = np.outer(mean, mean @ Z) / (mean @ mean)
+    across = (Z - along).T @ (Z - along)
+    kappa = linalg.eigvalsh(across)
+    narrowing = np.sqrt(kappa @ kappa / (kappa @ kappa + 2 * np.sum(along.T @ along * across)))
+    tau = m**2 * rhos * (mean @ mean) + (1 - rhos) * np.sum(along**2)
+
+    def integrand(z):
+        limit = np.min((quantiles - tau * z**2) / (1 - rhos))
+        limit = kappa.sum() + narrowing * (limit - kappa.sum())
+        return 2 * stats.norm.pdf(z) * (quadratic_tail(kappa, limit) if limit > 0 else 1)
+
+    end = np.sqrt(np.min(quantiles / tau))
+    return integrate.fixed_quad(np.vectorize(integrand), 0, end, n=40)[0] + 2 * stats.norm.sf(end)

@@ -84,7 +84,7 @@ class Regression:
         return kept, rounds
 
     def deletion(self, pool, penalty, cost):
-        """Proximal gradient descent along the grid. Returns the non-zero variants of the best fit."""
+        """Proximal gradient descent along the grid. Returns the best fit's non-zero variants."""
         n, blocks = self.y.size, []
         for name in pool:
             own = self.X[:, self.genes[name]] - self.X[:, self.genes[name]].mean(axis=0)

@@ -1,4 +1,4 @@
-"""Penalized paths against stored results of other programs, and against their optimality conditions."""
+"""Penalized paths against other programs' stored results, and their optimality conditions."""
 
 from pathlib import Path
 

@@ -85,7 +85,7 @@ def test_max_maf_moves_common_variants_out_of_the_evidence(null):
     assert capped.selected == []
     assert capped.variants["variant"].to_list() == [common]
     alone = null.select(max_maf=0.01, condition="none")
-    assert alone.excluded.filter(id=common)["reason"].to_list() == ["over --max-maf"]
+    assert alone.excluded.filter(id=common)["reason"].to_list() == ["over the frequency cap"]
 
 
 def test_a_file_of_variants_is_forced_in(null, tmp_path):

@@ -1,16 +1,9 @@
 # One path by grpreg or glmnet, from and to the files in the current folder.
-suppressMessages(library(Matrix))
-arguments <- commandArgs(trailingOnly = TRUE)
+source(file.path(Sys.getenv("PEERS"), "inputs.R"))
 peer <- arguments[1]
 invisible(loadNamespace(peer))
 tight <- arguments[3] == "tight"
-integers <- function(name) readBin(name, "integer", file.size(name) / 4)
-floats <- function(name) readBin(name, "double", file.size(name) / 8)
-y <- floats("y")
-groups <- integers("groups")
 lambdas <- floats("lambdas")
-X <- new("dgCMatrix", i = integers("rows"), p = integers("starts"), x = floats("values"),
-         Dim = c(length(y), length(groups)))
 extra <- numeric(0)
 
 if (peer == "grpreg") {
@@ -32,4 +25,4 @@ if (peer == "grpreg") {
 peak <- as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
 writeBin(c(seconds[["elapsed"]], peak / 2^20, ncol(coef)), "measures")
 writeBin(c(coef@i, coef@j, coef@x), "entries")
-invisible(writeBin(as.numeric(extra), "extra"))
+writeBin(as.numeric(extra), "extra")

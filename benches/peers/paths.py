@@ -1,11 +1,11 @@
 """One path by adelie or skglm, from and to the files in the current folder."""
 
 import os
-import resource
 import sys
 import time
 
 import numpy as np
+from memory import peak_gib
 from scipy import sparse
 
 peer, penalty, accuracy = sys.argv[1:]
@@ -69,7 +69,7 @@ fit(lambdas[:2])  # Imports and compiles.
 start = time.perf_counter()
 path = fit(lambdas)
 seconds = time.perf_counter() - start
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+peak = peak_gib()
 path = sparse.coo_matrix(path)
 np.array([seconds, peak, path.shape[1]]).tofile("measures")
 np.array([path.row, path.col, path.data / sd[path.row]]).tofile("entries")

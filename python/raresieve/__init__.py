@@ -8,6 +8,7 @@ from raresieve.errors import InputError
 if TYPE_CHECKING:
     from raresieve._core import __version__
     from raresieve.genotypes import Genotypes, open_genotypes
+    from raresieve.methods.assoc import assoc, associate
     from raresieve.methods.fit_path import Path, fit_path
     from raresieve.methods.selection import select
     from raresieve.results import Result
@@ -20,6 +21,8 @@ __all__ = [
     "Result",
     "Study",
     "__version__",
+    "assoc",
+    "associate",
     "fit_path",
     "open_genotypes",
     "select",
@@ -32,6 +35,8 @@ _HOMES = {
     "Result": "results",
     "Study": "study",
     "__version__": "_core",
+    "assoc": "methods.assoc",
+    "associate": "methods.assoc",
     "fit_path": "methods.fit_path",
     "open_genotypes": "genotypes",
     "select": "methods.selection",

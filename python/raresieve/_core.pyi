@@ -17,7 +17,10 @@ __all__ = [
     "Runtime",
     "Scaled",
     "Screen",
+    "Tester",
     "__version__",
+    "chi_square_of",
+    "deflate",
     "normal_quantiles",
 ]
 __version__: str
@@ -25,9 +28,15 @@ __version__: str
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Starts: TypeAlias = NDArray[np.uintp]
+_Answers: TypeAlias = tuple[list[_Floats], NDArray[np.uint8]]
 _Scan: TypeAlias = tuple[_Floats, NDArray[np.bool_]]
 
 def normal_quantiles(p: _Floats) -> _Floats: ...
+def chi_square_of(log10p: float) -> float:
+    """The statistic on one degree of freedom that has this evidence."""
+
+def deflate(runtime: Runtime, log10p: _Floats, inflation: float) -> _Floats:
+    """The evidence with that statistic divided by the inflation."""
 
 @final
 class Runtime:
@@ -204,3 +213,22 @@ class Path:
         """Columns, coefficients, df, RSS, the covariates' coordinates, and convergence."""
 
     def entry_points(self, runtime: Runtime, residuals: _Floats) -> list[float]: ...
+
+@final
+class Tester:
+    """Answers are the evidence, the effects and their standard errors; and places in `methods`."""
+
+    def __new__(cls, empty: Model, raw_residual: _Floats) -> Self: ...
+    @staticmethod
+    def methods() -> list[str]: ...
+    def genes(
+        self,
+        runtime: Runtime,
+        genes: tuple[_Indices, _Starts],
+        tests: Sequence[str],
+        weights: _Floats,
+        seed: int,
+    ) -> _Answers:
+        """By gene and then by test. `weights` has one for every variant."""
+
+    def variants(self, runtime: Runtime, ids: _Indices) -> _Answers: ...

@@ -23,6 +23,7 @@ class Reason(IntEnum):
     MONOMORPHIC = 4
     NO_GENE = 5
     TOO_COMMON = 6
+    NO_WEIGHT = 7
 
 
 _TEXT = {
@@ -31,7 +32,8 @@ _TEXT = {
     Reason.MISSING: "too many missing calls",
     Reason.MONOMORPHIC: "monomorphic",
     Reason.NO_GENE: "in no gene",
-    Reason.TOO_COMMON: "over --max-maf",
+    Reason.TOO_COMMON: "over the frequency cap",
+    Reason.NO_WEIGHT: "has no weight",
 }
 
 

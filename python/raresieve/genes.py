@@ -23,6 +23,11 @@ class Genes:
     variant: NDArray[np.uint32]
     excluded: pl.DataFrame
 
+    @classmethod
+    def none(cls) -> "Genes":
+        table, empty = pl.DataFrame(schema={"gene": pl.String}), np.empty(0, dtype=np.uint32)
+        return cls(table, empty, empty, exclusions.rows("gene", [], ""))
+
 
 def index_genes(definition: GeneSets | GeneRegions, sites: pl.DataFrame) -> Genes:
     if isinstance(definition, GeneSets):

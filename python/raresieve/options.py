@@ -1,6 +1,6 @@
 """Options with their defaults and checks, defined once for the API and the commands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, Literal, Self, get_args, get_origin
@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, get_args, get_origin
 from raresieve.errors import InputError
 
 StrPath = str | PathLike[str]
-Ratio = str | Sequence[float]
+Numbers = str | float | Sequence[float]
 Names = str | Sequence[str] | None
 
 Method = Literal["sieve", "sis", "isis1", "isis2", "penalized", "perc"]
@@ -32,6 +32,20 @@ Signal = Literal["all", "sparse", "burden", "mixed", "null"]
 Noise = Literal["normal", "heavy"]
 
 MAX_THREADS = 4096
+#: These take the user's choice of weights.
+WEIGHTED_TESTS = ("burden", "skat", "skato", "acatv")
+TESTS = (
+    *WEIGHTED_TESTS,
+    "calpha",
+    "skat-mb",
+    "acato",
+    "cast",
+    "granvil",
+    "vt",
+    "cmc",
+    "wss",
+    "single",
+)
 
 
 def require(holds: bool, option: str, expected: str) -> None:
@@ -40,15 +54,25 @@ def require(holds: bool, option: str, expected: str) -> None:
 
 
 def split_names(names: Names) -> list[str]:
-    parts = names.split(",") if isinstance(names, str) else names or []
+    parts = names.split(",") if isinstance(names, str) else () if names is None else names
     return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
 
-def parse_ratio(ratio: Ratio) -> tuple[float, ...]:
+def split_numbers(numbers: Numbers | None) -> tuple[float, ...]:
+    """What is not a number becomes NaN, which fails any check."""
     try:
-        parts = tuple(map(float, ratio.split(",") if isinstance(ratio, str) else ratio))
+        parts = numbers.split(",") if isinstance(numbers, str) else numbers
+        return (
+            ()
+            if parts is None
+            else tuple(map(float, parts if isinstance(parts, Iterable) else [parts]))
+        )
     except (TypeError, ValueError):
-        parts = ()
+        return (float("nan"),)
+
+
+def parse_ratio(ratio: Numbers) -> tuple[float, ...]:
+    parts = split_numbers(ratio)
     valid = len(parts) == 3 and all(0 <= part < 1e12 for part in parts) and any(parts[:2])
     require(valid, "ratio", "three numbers of 0 or more, such as 1,1,1; the first two not both 0")
     return parts
@@ -73,8 +97,14 @@ class Options:
         threads = 1 if self.threads is None else self.threads
         require(1 <= threads <= MAX_THREADS, "threads", f"from 1 to {MAX_THREADS}")
         require(0 <= getattr(self, "seed", 0) < 2**63, "seed", "from 0 to 2^63 - 1")
-        max_maf = getattr(self, "max_maf", None)
-        require(max_maf is None or 0 < max_maf <= 0.5, "max_maf", "over 0 and at most 0.5")
+        caps = split_numbers(getattr(self, "max_maf", None))
+        require(all(0 < cap <= 0.5 for cap in caps), "max_maf", "over 0 and at most 0.5")
+
+    def refuse_unused(self, name: str, *, used: bool, user: str) -> None:
+        """An option that would change nothing is more likely a slip than meant."""
+        value, default = getattr(self, name), getattr(type(self), name)
+        if not used and (value is not None if default is None else value != default):
+            raise InputError(f"--{name.replace('_', '-')} applies only to {user}")
 
     @classmethod
     def pick(cls, values: dict[str, Any]) -> Self:
@@ -102,18 +132,13 @@ class StudyOptions(Options):
 class PenaltyOptions(Options):
     alpha: float = 0.5
     tau: float = 0.005
-    ratio: Ratio = "1,1,1"
+    ratio: Numbers = "1,1,1"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(0 < self.alpha <= 1, "alpha", "over 0 and at most 1")
         require(0 <= self.tau <= 1, "tau", "from 0 to 1")
         parse_ratio(self.ratio)
-
-    def refuse_unused(self, name: str, *, used: bool, user: str) -> None:
-        """An option that would change nothing is more likely a slip than meant."""
-        if not used and getattr(self, name) != getattr(type(self), name):
-            raise InputError(f"--{name.replace('_', '-')} applies only to {user}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,6 +197,7 @@ class SelectOptions(PenaltyOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require(not isinstance(self.max_maf, Iterable), "max_maf", "one number")
         require(0 < self.fdr <= 0.5, "fdr", "over 0 and at most 0.5, such as 0.05")
         for name in ("size", "per_gene", "per_round", "max_rounds"):
             count = getattr(self, name)
@@ -190,6 +216,48 @@ class SelectOptions(PenaltyOptions):
     def chosen_penalty(self) -> str:
         defaults = {"isis2": "composite-mcp", "penalized": "group-lasso", "perc": "perc"}
         return self.penalty or defaults.get(self.method, "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssocOptions(Options):
+    tests: Names = "burden,skat,skato,acato"
+    transform: Transform = "rint"
+    max_maf: Numbers | None = None
+    condition: StrPath | Sequence[str] = "none"
+    beta: Numbers = "1,25"
+    #: A file, or a number for each variant.
+    weights: Any = None
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names, shape = self.test_names, self.beta_shape
+        require(bool(names) and set(names) <= set(TESTS), "tests", "among " + ", ".join(TESTS))
+        require(
+            len(shape) == 2 and all(0 < x <= 200 for x in shape),
+            "beta",
+            "two numbers over 0 and up to 200",
+        )
+        weighted = bool(set(names) & set(WEIGHTED_TESTS))
+        for name in ("beta", "weights"):
+            self.refuse_unused(name, used=weighted, user="the tests " + ", ".join(WEIGHTED_TESTS))
+        self.refuse_unused("beta", used=self.weights is None, user="a run without --weights")
+
+    @property
+    def test_names(self) -> list[str]:
+        return split_names([name.lower() for name in split_names(self.tests)])
+
+    @property
+    def gene_tests(self) -> list[str]:
+        return [name for name in self.test_names if name != "single"]
+
+    @property
+    def caps(self) -> list[float]:
+        return list(dict.fromkeys(split_numbers(self.max_maf)))
+
+    @property
+    def beta_shape(self) -> tuple[float, ...]:
+        return split_numbers(self.beta)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from raresieve import _core, arrays, exclusions
 from raresieve.covariates import Floats
-from raresieve.errors import TraitError
+from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.genes import Genes, index_genes
 from raresieve.genotypes import Genotypes, Paths, read_genotypes
@@ -37,6 +37,7 @@ class Trait:
     cohort: _core.Cohort
     mac: NDArray[np.uint32]
     maf: Floats
+    missing: NDArray[np.uint32]
     #: Why each variant cannot be used at all.
     reasons: Reasons
     excluded: pl.DataFrame
@@ -56,7 +57,7 @@ class Study:
         cls,
         genotypes: Paths | Genotypes,
         *,
-        genes: StrPath,
+        genes: StrPath | None = None,
         pheno: StrPath,
         covar: StrPath | None = None,
         **options: Any,
@@ -66,18 +67,18 @@ class Study:
         with running(settings.threads) as run:
             with run.stage("read tables", "Reading traits, covariates and genes"):
                 tables = PhenotypeFiles(Path(pheno), Path(covar) if covar else None, settings)
-                definition = read_genes(Path(genes), settings.region)
+                definition = read_genes(Path(genes), settings.region) if genes else None
             if not isinstance(genotypes, Genotypes):
                 genotypes = read_genotypes(genotypes, run)
             with run.stage("join", "Matching samples and genes"):
                 phenotypes = tables.join(genotypes.roster)
-                index = index_genes(definition, genotypes.sites)
+                index = index_genes(definition, genotypes.sites) if definition else Genes.none()
         inputs = [fingerprint(Path(path)) for path in (genes, pheno, covar) if path]
         return cls(genotypes, index, phenotypes, settings, genotypes.sources + inputs, run.seconds)
 
     @classmethod
     def from_arrays(
-        cls, X: Any, y: Any, *, groups: Any, covariates: Any = None, **options: Any
+        cls, X: Any, y: Any, *, groups: Any = None, covariates: Any = None, **options: Any
     ) -> Self:
         """`X` is samples x variants with 0, 1, 2 or NaN; `groups` names each variant's gene.
 
@@ -89,9 +90,14 @@ class Study:
             genotypes = X if isinstance(X, Genotypes) else arrays.genotypes_from_array(X, run)
         samples, categorical = genotypes.samples.height, split_names(settings.categorical)
         phenotypes = arrays.phenotypes_from_arrays(y, covariates, samples, categorical)
-        return cls(
-            genotypes, arrays.genes_from_labels(groups, genotypes.sites), phenotypes, settings
+        index = (
+            Genes.none() if groups is None else arrays.genes_from_labels(groups, genotypes.sites)
         )
+        return cls(genotypes, index, phenotypes, settings)
+
+    def require_genes(self) -> None:
+        if self.genes.table.is_empty():
+            raise InputError("no genes were given; only the test `single` runs without --genes")
 
     def __repr__(self) -> str:
         return (
@@ -149,7 +155,9 @@ class Study:
             exclusions.rows("sample", labels.filter(no_covariate), "a covariate is missing", name),
             *(exclusions.rows("covariate", [column], why, name) for column, why in dropped.items()),
         ]
-        return Trait(name, analysed, values, design, cohort, mac, maf, reasons, pl.concat(excluded))
+        return Trait(
+            name, analysed, values, design, cohort, mac, maf, missing, reasons, pl.concat(excluded)
+        )
 
 
 def _require_quantitative(values: Floats) -> None:

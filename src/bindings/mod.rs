@@ -3,6 +3,7 @@
 // PyO3 hands over arguments by value.
 #![allow(clippy::needless_pass_by_value)]
 
+mod assoc;
 mod cohort;
 mod genotypes;
 mod model;
@@ -44,9 +45,9 @@ mod _core {
 
     #[pymodule_export]
     use super::{
-        cohort::PyCohort, genotypes::PyGenotypes, model::PyModel, path::PyPath,
-        predictors::PyPredictors, predictors::PyScaled, ranking::PyRanking, runtime::Runtime,
-        screen::PyScreen,
+        assoc::PyTester, assoc::chi_square_of, assoc::deflate, cohort::PyCohort,
+        genotypes::PyGenotypes, model::PyModel, path::PyPath, predictors::PyPredictors,
+        predictors::PyScaled, ranking::PyRanking, runtime::Runtime, screen::PyScreen,
     };
     use crate::numeric::tail;
 

@@ -3,6 +3,7 @@
 //! Samples have weights w, and 0 leaves one out. A vector times sqrt(w) is *whitened*; inner
 //! products such as G'G are those of whitened vectors.
 
+mod acat;
 mod feature;
 mod gram;
 mod model;
@@ -14,13 +15,14 @@ mod rows;
 mod scaled;
 mod summary;
 
-pub use feature::Feature;
+pub use acat::AcatWeights;
+pub use feature::{Feature, combine};
 pub use gram::{Gram, Pairs};
 pub use model::{Model, View};
 pub use null::Null;
 pub use orthonormal::Orthonormal;
 pub use predictor::{Predictor, sample_vector};
-pub use predictors::{Predictors, Source, collapse};
+pub use predictors::{Entries, Predictors, Source, collapse};
 pub use scaled::{Covariance, Scaled};
 pub use summary::{Fit, Summary};
 

@@ -29,9 +29,7 @@ impl Null {
         let samples = cohort.genotypes().samples();
         assert_eq!([weights.len(), basis.nrows(), residual.len()], [samples; 3]);
         let rank = basis.ncols();
-        let panel = Panel::new(samples, rank + 1, |i, k| {
-            weights[i].sqrt() * if k < rank { basis[(i, k)] } else { residual[i] }
-        });
+        let panel = basis_and(&weights, &basis, &[&residual]);
         let equal = weights.iter().all(|weight| [0.0, 1.0].contains(weight));
         let unequal = (!equal).then(|| Panel::new(samples, 1, |i, _| weights[i]));
         let fit = Fit { rss: dot(&residual, &residual), df: (cohort.size() - rank) as f64 };
@@ -42,6 +40,11 @@ impl Null {
     pub fn panel(&self, whitened: &Matrix) -> Panel {
         let value = |i: usize, k| self.weights[i].sqrt() * whitened[(i, k)];
         Panel::new(whitened.nrows(), whitened.ncols(), value)
+    }
+
+    /// The basis, the residual and then another whitened vector.
+    pub fn panel_with(&self, other: &[f64]) -> Panel {
+        basis_and(&self.weights, &self.basis, &[&self.residual, other])
     }
 
     pub fn variants(&self, ids: &[u32]) -> Vec<Variant<'_>> {
@@ -58,21 +61,29 @@ impl Null {
         genes: &'a [&[u32]],
         pairs: Pairs,
     ) -> impl Iterator<Item = Summary> + 'a {
-        let all_ids = genes.concat();
-        let variants = self.variants(&all_ids);
-        let products = self.panel.products(&variants);
-        let squares = self.squares(&all_ids, &variants);
+        self.summaries_from(self.panel.products(&self.variants(&genes.concat())), genes, pairs)
+    }
+
+    /// From the variants' products with a panel that starts with the basis and the residual.
+    pub fn summaries_from<'a>(
+        &'a self,
+        products: Matrix,
+        genes: &'a [&[u32]],
+        pairs: Pairs,
+    ) -> impl Iterator<Item = Summary> + 'a {
+        let squares = self.squares(&genes.concat());
         let (rank, mut end) = (self.basis.ncols(), 0);
         genes.iter().map(move |ids| {
             let start = end;
             end += ids.len();
-            let wanted = |&(j, _): &(u32, Variant)| match pairs {
+            let wanted = |&(_, &id): &(u32, &u32)| match pairs {
                 Pairs::None => false,
-                Pairs::Rare => self.cohort.maf(ids[j as usize]) < RARE_MAF,
+                Pairs::Rare => self.cohort.maf(id) < RARE_MAF,
                 Pairs::All => true,
             };
-            let paired = (0..).zip(variants[start..end].iter().copied()).filter(wanted);
-            let paired: Vec<_> = paired.map(|(j, variant)| (j, Predictor::from(variant))).collect();
+            let paired = (0..).zip(*ids).filter(wanted);
+            let paired: Vec<_> =
+                paired.map(|(j, &id)| (j, Predictor::from(self.cohort.variant(id)))).collect();
             let paired: Vec<_> = paired.iter().map(|(j, column)| (*j, column)).collect();
             Summary {
                 score: (start..end).map(|j| products[(rank, j)]).collect(),
@@ -86,15 +97,41 @@ impl Null {
         })
     }
 
-    fn squares(&self, ids: &[u32], variants: &[Variant]) -> Vec<f64> {
-        if let Some(weights) = &self.unequal {
-            return weights.square_products(variants).row(0).iter().copied().collect();
+    /// Likewise, for any columns.
+    pub fn summary_of(&self, columns: &[Predictor], products: &Matrix) -> Summary {
+        let square = |column: &Predictor| {
+            let mut sum = 0.0;
+            column.for_each(|sample, value| sum += self.weights[sample] * value * value);
+            sum
+        };
+        let (rank, numbered): (_, Vec<_>) = (self.basis.ncols(), (0..).zip(columns).collect());
+        Summary {
+            score: products.row(rank).iter().copied().collect(),
+            gram: Gram {
+                diagonal: columns.iter().map(square).collect(),
+                pairs: gram::pairs(&numbered, &self.weights),
+            },
+            loadings: products.subrows(0, rank).to_owned(),
+            fit: self.fit,
         }
-        let from_counts = |(&id, variant): (&u32, &Variant)| {
+    }
+
+    fn squares(&self, ids: &[u32]) -> Vec<f64> {
+        if let Some(weights) = &self.unequal {
+            return weights.square_products(&self.variants(ids)).row(0).iter().copied().collect();
+        }
+        let from_counts = |&id: &u32| {
             let counts = self.cohort.counts(id);
-            let imputed = f64::from(counts.missing) * variant.values[3].powi(2);
+            let imputed = f64::from(counts.missing) * (counts.mean(self.cohort.size())).powi(2);
             f64::from(counts.ones) + 4.0 * f64::from(counts.twos) + imputed
         };
-        ids.iter().zip(variants).map(from_counts).collect()
+        ids.iter().map(from_counts).collect()
     }
+}
+
+fn basis_and(weights: &[f64], basis: &Matrix, others: &[&[f64]]) -> Panel {
+    let rank = basis.ncols();
+    Panel::new(weights.len(), rank + others.len(), |i, k| {
+        weights[i].sqrt() * if k < rank { basis[(i, k)] } else { others[k - rank][i] }
+    })
 }

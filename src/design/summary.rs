@@ -3,6 +3,7 @@
 use super::COLLINEAR;
 use super::gram::Gram;
 use crate::numeric::linalg::{Matrix, as_column, dot, subtract_product};
+use crate::numeric::tail;
 
 /// What a model leaves unexplained.
 #[derive(Clone, Copy)]
@@ -15,6 +16,19 @@ impl Fit {
     /// The residual variance.
     pub fn dispersion(self) -> f64 {
         self.rss / self.df
+    }
+
+    /// ln p of a score with this variance. None if it has no variance.
+    #[inline]
+    pub fn score_test(self, score: f64, variance: f64) -> Option<f64> {
+        (variance > 0.0).then(|| tail::chi_square(score * score / (variance * self.dispersion())))
+    }
+
+    /// A column's least-squares effect and its standard error. NaN if it has no variance.
+    pub fn effect(self, score: f64, variance: f64) -> (f64, f64) {
+        let variance = if variance > 0.0 { variance } else { f64::NAN };
+        let fit = self.less(score * score / variance, 1.0);
+        (score / variance, (fit.dispersion() / variance).sqrt())
     }
 
     /// After explaining more. The floor keeps rounding error in a perfect fit from being evidence.
@@ -129,12 +143,7 @@ impl Summary {
     /// Each variant's least-squares effect and its standard error, were it added to the model.
     /// NaN for a variant that the model explains.
     pub fn effects(&self) -> Vec<(f64, f64)> {
-        let effect = |(&score, variance): (&f64, f64)| {
-            let variance = if variance > 0.0 { variance } else { f64::NAN };
-            let fit = self.fit.less(score * score / variance, 1.0);
-            (score / variance, (fit.dispersion() / variance).sqrt())
-        };
-        self.score.iter().zip(self.variances()).map(effect).collect()
+        self.score.iter().zip(self.variances()).map(|(&u, v)| self.fit.effect(u, v)).collect()
     }
 
     fn weighted_loadings(&self, members: &[usize], weights: &[f64]) -> Matrix {

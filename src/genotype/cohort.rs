@@ -109,7 +109,7 @@ impl Cohort {
     #[inline]
     pub fn variant(&self, variant: u32) -> Variant<'_> {
         let (column, counts) = (self.genotypes.column(variant as usize), self.counts(variant));
-        let mean = counts.copies() as f64 / counts.called(self.size).max(1) as f64;
+        let mean = counts.mean(self.size);
         let sign = if self.stores_minor(variant, &column) { 1.0 } else { -1.0 };
         Variant { column, values: [0.0, sign, 2.0 * sign, mean * sign] }
     }
@@ -139,19 +139,26 @@ impl Cohort {
 
     /// A hash of the analysed samples' minor-allele calls: equal for equal columns.
     pub fn fingerprint(&self, variant: u32) -> u64 {
+        let mut sum = 0u64;
+        self.for_each_minor(variant, |sample, code| {
+            sum = sum.wrapping_add(scramble(4 * sample as u64 + u64::from(code)));
+        });
+        sum
+    }
+
+    /// Visits the analysed samples with 1 or 2 copies of the minor allele, or with 3 for no call.
+    pub fn for_each_minor(&self, variant: u32, mut visit: impl FnMut(usize, u8)) {
         let mut column = self.genotypes.column(variant as usize);
         let mut words = Vec::new();
         if !self.stores_minor(variant, &column) {
             column.pack(self.genotypes.samples(), true, &mut words);
             column.calls = Calls::Packed(&words);
         }
-        let mut sum = 0u64;
         column.for_each(|sample, code| {
             if self.analyses(sample) {
-                sum = sum.wrapping_add(scramble(4 * sample as u64 + u64::from(code)));
+                visit(sample, code);
             }
         });
-        sum
     }
 
     #[inline]

@@ -26,6 +26,11 @@ impl Counts {
         samples - self.missing as usize
     }
 
+    /// Copies in a called sample.
+    pub fn mean(self, samples: usize) -> f64 {
+        self.copies() as f64 / self.called(samples).max(1) as f64
+    }
+
     /// The counts of the other allele.
     pub fn flip(self, samples: usize) -> Self {
         Self { twos: (samples - self.entries()) as u32, ..self }

@@ -173,7 +173,7 @@ mod tests {
                     match arch {
                         None => table.add(words, scale, weights, &mut sums),
                         Some(a) => {
-                            a.dispatch(Add { table, words, scale, weights, vector: &mut sums })
+                            a.dispatch(Add { table, words, scale, weights, vector: &mut sums });
                         }
                     }
                     for (i, sum) in sums.iter().enumerate() {

@@ -119,7 +119,9 @@ impl Genotypes {
         self.places.len()
     }
 
-    #[inline]
+    // Scans call it for every variant, and use little of what it returns.
+    #[allow(clippy::inline_always)]
+    #[inline(always)]
     pub fn column(&self, variant: usize) -> Column<'_> {
         let (block, offset) = self.places[variant];
         let words = &self.blocks[block as usize].get()[offset as usize..];

@@ -45,6 +45,11 @@ impl Panel {
         Self { vectors, groups }
     }
 
+    /// Padded for the kernels.
+    pub fn vectors(&self) -> &Matrix {
+        &self.vectors
+    }
+
     /// `sum_i x_ij v_ik`, as vectors x variants.
     pub fn products(&self, variants: &[Variant]) -> Matrix {
         self.sums(variants, &COPIES, 1)
@@ -77,6 +82,9 @@ impl Panel {
                 let [_, one, two, mean] =
                     variant.values.map(|x| if power == 1 { x } else { x * x });
                 let sums: [f64; WIDTH] = match variant.column.calls {
+                    Calls::Lists([ones, [], []]) => {
+                        self.gather(range.start, ones).map(|sum| one * sum)
+                    }
                     Calls::Lists([ones, twos, absent]) => {
                         let gather = |samples| self.gather(range.start, samples);
                         let (a, b, c) = (gather(ones), gather(twos), gather(absent));

@@ -17,14 +17,43 @@ pub fn chi_square(x: f64) -> f64 {
     normal(x.sqrt()) + LN_2
 }
 
+/// The x with this `chi_square`.
+pub fn chi_square_quantile(ln_p: f64) -> f64 {
+    if ln_p > -600.0 || ln_p.is_nan() {
+        return normal_quantile(ln_p.exp() / 2.0).powi(2);
+    }
+    (0..4).fold(-2.0 * ln_p, |x, _| x + 2.0 * (chi_square(x) - ln_p))
+}
+
+/// ln P(|T| > t) for Student's T.
+pub fn student(t: f64, df: f64) -> f64 {
+    let ratio = t * t / df;
+    if ratio < 0.1 {
+        // Hill's (1970) transformation to a normal deviate.
+        let (y, b) = ((df - 0.5) * ratio.ln_1p(), 48.0 * (df - 0.5).powi(2));
+        let inner = (((-0.4 * y - 3.3) * y - 24.0) * y - 85.5) / (0.8 * y * y + 100.0 + b);
+        return chi_square(y * ((inner + y + 3.0) / b + 1.0).powi(2));
+    }
+    // The hypergeometric series of the incomplete beta function.
+    let (a, x) = (df / 2.0, (1.0 + ratio).recip());
+    let terms = (0..).scan(1.0, |term, k| {
+        *term *= x * (a + 0.5 + f64::from(k)) / (a + 1.0 + f64::from(k));
+        Some(*term)
+    });
+    let series: f64 = terms.take_while(|&term| term > 1e-12).sum();
+    a * x.ln() + 0.5 * (1.0 - x).ln() - a.ln() - statrs::function::beta::ln_beta(a, 0.5)
+        + series.ln_1p()
+}
+
 /// The z with P(Z < z) = p.
 pub fn normal_quantile(p: f64) -> f64 {
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)
 }
 
 /// The Cauchy combination (Liu and Xie 2020): cot(pi p) is the weighted mean of the `cot(pi p_i)`.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub struct Cauchy {
+    largest: f64,
     weight: f64,
     /// The sum of terms is `sum * exp(scale)`, so that no p is too small.
     sum: f64,
@@ -32,16 +61,19 @@ pub struct Cauchy {
 }
 
 impl Cauchy {
-    /// Larger p-values count as this: one near 1 would cancel any evidence.
-    const LARGEST_P: f64 = 0.95;
     /// Under exp of this, cot(pi p) = 1 / (pi p) to machine precision.
     const TINY: f64 = -20.0;
+
+    /// Larger p-values count as `largest`, since one near 1 would cancel any evidence.
+    pub fn new(largest: f64) -> Self {
+        Self { largest, weight: 0.0, sum: 0.0, scale: 0.0 }
+    }
 
     pub fn add(&mut self, weight: f64, ln_p: f64) {
         let (term, scale) = if ln_p < Self::TINY {
             (PI.recip(), -ln_p)
         } else {
-            ((PI * ln_p.exp().min(Self::LARGEST_P)).tan().recip(), 0.0)
+            ((PI * ln_p.exp().min(self.largest)).tan().recip(), 0.0)
         };
         if scale > self.scale {
             self.sum *= (self.scale - scale).exp();
@@ -67,7 +99,7 @@ mod tests {
     use super::*;
 
     fn combine(ln_ps: &[f64]) -> f64 {
-        let mut cauchy = Cauchy::default();
+        let mut cauchy = Cauchy::new(0.95);
         for &ln_p in ln_ps {
             cauchy.add(1.0, ln_p);
         }

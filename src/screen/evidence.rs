@@ -5,64 +5,45 @@
 
 use std::f64::consts::LN_10;
 
-use crate::design::{RARE_MAF, Summary};
+use crate::design::{AcatWeights, Fit, RARE_MAF, Summary};
 use crate::genotype::Cohort;
 use crate::numeric::linalg::{dot, eigenvalues};
-use crate::numeric::quadratic::{self, Component};
-use crate::numeric::tail::{self, Cauchy};
+use crate::numeric::quadratic::{Component, Form};
+use crate::numeric::tail::Cauchy;
 
-/// ACAT-V pools the rare variants with at most this many minor alleles.
-const POOLED_MAC: usize = 10;
+/// Larger p-values count as this.
+const LARGEST_P: f64 = 0.95;
 /// The largest kernel that is decomposed whole.
 const DENSE_LIMIT: usize = 400;
 
 /// Weights of a gene's variants. They depend on frequencies alone.
 pub struct Weights {
-    /// Beta(1, 25), `1 / sqrt(MAF (1 - MAF))`, and Beta(1, 25) on the pooled variants alone. All
-    /// are 0 for common variants. The first two also weight the kernels.
-    pub burdens: [Vec<f64>; 3],
-    roles: Vec<Role>,
-    /// The pool's weight in ACAT-V.
-    pool: f64,
-}
-
-/// How a variant enters ACAT-V.
-enum Role {
-    Pooled,
-    Rare(f64),
-    Common,
+    /// Beta(1, 25) and `1 / sqrt(MAF (1 - MAF))`. Both are 0 for common variants.
+    kernels: [Vec<f64>; 2],
+    acat: AcatWeights,
 }
 
 impl Weights {
     pub fn new(cohort: &Cohort, ids: &[u32]) -> Self {
-        let beta = |maf: f64| (1.0 - maf).powi(24);
-        let acat = |maf: f64| beta(maf).powi(2) * maf * (1.0 - maf);
-        let mut burdens = [(); 3].map(|()| vec![0.0; ids.len()]);
-        let (mut pooled_maf, mut pooled) = (0.0, 0);
-        let role = |(j, &id): (usize, &u32)| {
-            let maf = cohort.maf(id);
-            if maf >= RARE_MAF || maf == 0.0 {
-                return Role::Common;
-            }
-            burdens[0][j] = beta(maf);
-            burdens[1][j] = (maf * (1.0 - maf)).sqrt().recip();
-            if cohort.mac(id) > POOLED_MAC {
-                return Role::Rare(acat(maf));
-            }
-            burdens[2][j] = burdens[0][j];
-            (pooled_maf, pooled) = (pooled_maf + maf, pooled + 1);
-            Role::Pooled
+        let weights = |&id: &u32| match cohort.maf(id) {
+            maf if maf >= RARE_MAF || maf == 0.0 => (0.0, 0.0),
+            maf => ((1.0 - maf).powi(24), (maf * (1.0 - maf)).sqrt().recip()),
         };
-        let roles = ids.iter().enumerate().map(role).collect();
-        Self { burdens, roles, pool: acat(pooled_maf / f64::from(pooled.max(1))) }
+        let kernels: [Vec<f64>; 2] = ids.iter().map(weights).unzip().into();
+        Self { acat: AcatWeights::new(cohort, ids, &kernels[0]), kernels }
     }
 
     pub fn is_pooled(&self, variant: usize) -> bool {
-        matches!(self.roles[variant], Role::Pooled)
+        self.acat.pooled[variant] > 0.0
     }
 
     pub fn kernels(&self) -> [&[f64]; 2] {
-        [&self.burdens[0], &self.burdens[1]]
+        [&self.kernels[0], &self.kernels[1]]
+    }
+
+    /// The kernels' weights, and those of the pool of ACAT-V.
+    pub fn burdens(&self) -> [&[f64]; 3] {
+        [&self.kernels[0], &self.kernels[1], &self.acat.pooled]
     }
 }
 
@@ -74,7 +55,7 @@ pub struct Variances {
 
 impl Variances {
     pub fn new(summary: &Summary, weights: &Weights) -> Self {
-        let burdens = weights.burdens.each_ref().map(|weights| summary.variance_along(weights));
+        let burdens = weights.burdens().map(|weights| summary.variance_along(weights));
         Self { variants: summary.variances(), burdens }
     }
 }
@@ -84,32 +65,27 @@ pub fn combine(
     weights: &Weights,
     score: &[f64],
     variances: &Variances,
-    dispersion: f64,
+    fit: Fit,
     kernel_tail: impl Fn(usize, f64) -> f64,
 ) -> f64 {
-    let add_score = |tests: &mut Cauchy, weight: f64, score: f64, variance: f64| {
-        if variance > 0.0 {
-            tests.add(weight, tail::chi_square(score * score / (variance * dispersion)));
-        }
-    };
-    let [mut tests, mut rare, mut common] = <[Cauchy; 3]>::default();
+    let [mut tests, mut rare, mut common] = [Cauchy::new(LARGEST_P); 3];
     for (k, kernel) in weights.kernels().into_iter().enumerate() {
-        add_score(&mut tests, 1.0, dot(kernel, score), variances.burdens[k]);
+        if let Some(ln_p) = fit.score_test(dot(kernel, score), variances.burdens[k]) {
+            tests.add(1.0, ln_p);
+        }
         if dot(kernel, &variances.variants) > 0.0 {
             let terms =
                 kernel.iter().zip(score).zip(&variances.variants).filter(|(_, v)| **v > 0.0);
             let q: f64 = terms.map(|((weight, score), _)| (weight * score).powi(2)).sum();
-            tests.add(1.0, kernel_tail(k, q / dispersion));
+            tests.add(1.0, kernel_tail(k, q / fit.dispersion()));
         }
     }
-    add_score(&mut rare, weights.pool, dot(&weights.burdens[2], score), variances.burdens[2]);
-    for ((role, &score), &variance) in weights.roles.iter().zip(score).zip(&variances.variants) {
-        match *role {
-            Role::Pooled => {}
-            Role::Rare(weight) => add_score(&mut rare, weight, score, variance),
-            Role::Common => add_score(&mut common, 1.0, score, variance),
-        }
-    }
+    let acat = weights.acat.tests(score, &variances.variants, variances.burdens[2], fit);
+    acat.for_each(|(weight, ln_p)| rare.add(weight, ln_p));
+    let commons = (0..score.len()).filter(|&j| weights.kernels[0][j] == 0.0);
+    commons
+        .filter_map(|j| fit.score_test(score[j], variances.variants[j]))
+        .for_each(|ln_p| common.add(1.0, ln_p));
     [rare, common].iter().filter_map(Cauchy::ln_p).for_each(|ln_p| tests.add(1.0, ln_p));
     tests.ln_p().map_or(0.0, |ln_p| -ln_p / LN_10)
 }
@@ -117,8 +93,8 @@ pub fn combine(
 /// The evidence from a summary that has the pairs of rare variants.
 pub fn exact(summary: &Summary, weights: &Weights) -> f64 {
     let variances = Variances::new(summary, weights);
-    combine(weights, &summary.score, &variances, summary.fit.dispersion(), |k, q| {
-        quadratic::exact(&spectrum(summary, weights.kernels()[k], &variances.variants), q)
+    combine(weights, &summary.score, &variances, summary.fit, |k, q| {
+        spectrum(summary, weights.kernels()[k], &variances.variants).tail(q)
     })
 }
 
@@ -126,11 +102,10 @@ pub fn exact(summary: &Summary, weights: &Weights) -> f64 {
 ///
 /// In a larger gene, the rows with the most weight are decomposed, and one chi-square with the
 /// right mean and variance stands for the many small eigenvalues that remain.
-fn spectrum(summary: &Summary, weights: &[f64], variances: &[f64]) -> Vec<Component> {
+fn spectrum(summary: &Summary, weights: &[f64], variances: &[f64]) -> Form {
     let diagonal = |j: usize| weights[j].powi(2) * variances[j];
-    let decompose = |members: &[usize]| -> Vec<Component> {
-        let scales = eigenvalues(summary.kernel(members, weights).as_ref());
-        scales.into_iter().map(|scale| Component { scale, df: 1.0 }).collect()
+    let decompose = |members: &[usize]| {
+        Form::from_eigenvalues(&eigenvalues(summary.kernel(members, weights).as_ref()))
     };
     let mut members: Vec<usize> = (0..weights.len()).filter(|&j| diagonal(j) > 0.0).collect();
     if members.len() <= DENSE_LIMIT {
@@ -139,12 +114,7 @@ fn spectrum(summary: &Summary, weights: &[f64], variances: &[f64]) -> Vec<Compon
     let squares = summary.kernel_row_squares(weights);
     // Rounding makes the choice among equal rows independent of the order of the samples.
     members.sort_by(|&a, &b| (squares[b] as f32).total_cmp(&(squares[a] as f32)));
-    let mut components = decompose(&members[..DENSE_LIMIT]);
+    let top = decompose(&members[..DENSE_LIMIT]);
     let mean: f64 = members[DENSE_LIMIT..].iter().map(|&j| diagonal(j)).sum();
-    let square =
-        squares.iter().sum::<f64>() - components.iter().map(|c| c.scale.powi(2)).sum::<f64>();
-    if square > 0.0 {
-        components.push(Component { scale: square / mean, df: mean * mean / square });
-    }
-    components
+    Form { rest: Component::matching(mean, squares.iter().sum::<f64>() - top.traces()[1]), ..top }
 }

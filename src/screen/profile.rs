@@ -1,7 +1,7 @@
 //! A gene's approximate evidence, from its scores and a few numbers for each variant.
 
 use super::evidence::{self, Variances, Weights};
-use crate::design::{COLLINEAR, Summary};
+use crate::design::{COLLINEAR, Fit, Summary};
 use crate::numeric::linalg::{MatrixRef, dot};
 use crate::numeric::quadratic::{self, Component};
 
@@ -12,7 +12,7 @@ const DOUBT: f64 = 2.5;
 pub struct Scored {
     weights: Weights,
     score: Vec<f64>,
-    dispersion: f64,
+    fit: Fit,
     /// Estimates of how much of each variance the model explains.
     explained: Variances,
     /// The variants for which that is exact.
@@ -21,21 +21,21 @@ pub struct Scored {
 
 impl Scored {
     /// `probed` has the products of the model's probes (rows, perhaps none) with the variants.
-    pub fn new(weights: Weights, score: Vec<f64>, dispersion: f64, probed: MatrixRef) -> Self {
+    pub fn new(weights: Weights, score: Vec<f64>, fit: Fit, probed: MatrixRef) -> Self {
         let mut explained = Variances { variants: vec![0.0; score.len()], burdens: [0.0; 3] };
         for probe in probed.row_iter() {
             explained.variants.iter_mut().zip(probe.iter()).for_each(|(sum, x)| *sum += x * x);
-            for (sum, weights) in explained.burdens.iter_mut().zip(&weights.burdens) {
+            for (sum, weights) in explained.burdens.iter_mut().zip(weights.burdens()) {
                 *sum += probe.iter().zip(weights).map(|(x, w)| x * w).sum::<f64>().powi(2);
             }
         }
-        Self { settled: vec![false; score.len()], weights, score, dispersion, explained }
+        Self { settled: vec![false; score.len()], weights, score, fit, explained }
     }
 
     /// The variance left to a statistic. A score of 0 shows that the model explains it wholly.
     /// Otherwise a floor keeps it in play, however much seems to be explained.
     fn remainder(&self, score: f64, variance: f64, explained: f64) -> f64 {
-        if score * score <= 1e-18 * variance * self.dispersion {
+        if score * score <= 1e-18 * variance * self.fit.dispersion() {
             return 0.0;
         }
         (variance - explained).max(variance * COLLINEAR)
@@ -69,7 +69,7 @@ impl Profile {
     /// The variants that are tested alone and whose estimated variances are too loose for that.
     pub fn doubtful(&self, gene: &Scored, margin: f64) -> Vec<usize> {
         let statistic = |j: usize, margin: f64| {
-            gene.score[j].powi(2) / (gene.dispersion * self.left(gene, j, margin))
+            gene.score[j].powi(2) / (gene.fit.dispersion() * self.left(gene, j, margin))
         };
         let alone = (0..gene.score.len()).filter(|&j| !gene.weights.is_pooled(j));
         alone.filter(|&j| statistic(j, margin) - statistic(j, 1.0) > DOUBT).collect()
@@ -87,11 +87,11 @@ impl Profile {
         let left = Variances {
             variants: (0..variants.len()).map(|j| self.left(gene, j, margin)).collect(),
             burdens: [0, 1, 2].map(|k| {
-                let score = dot(&gene.weights.burdens[k], &gene.score);
+                let score = dot(gene.weights.burdens()[k], &gene.score);
                 gene.remainder(score, burdens[k], margin * gene.explained.burdens[k])
             }),
         };
-        evidence::combine(&gene.weights, &gene.score, &left, gene.dispersion, |k, q| {
+        evidence::combine(&gene.weights, &gene.score, &left, gene.fit, |k, q| {
             let component = |(j, &scale): (usize, &f32)| {
                 let (scale, variance) = (f64::from(scale), variants[j]);
                 // Errors in separate rows average out, so a row gets its share of the margin.

@@ -6,9 +6,8 @@
 use rayon::prelude::*;
 
 use super::probes::Probes;
-use super::scan::in_batches;
 use super::within::Within;
-use crate::control::Control;
+use crate::control::{Control, in_batches};
 use crate::design::{Model, Null, Pairs, Summary, View};
 use crate::error::Result;
 use crate::numeric::linalg::MatrixRef;

@@ -1,13 +1,11 @@
 //! The evidence of all genes at once: approximate where it is plainly weak, and exact elsewhere.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::evidence::{self, Weights};
 use super::probes::Probes;
 use super::profile::{Profile, Scored};
-use crate::control::Control;
+use crate::control::{BATCH, Control, in_batches};
 use crate::design::{Model, Pairs, Summary, View};
 use crate::error::Result;
 use crate::genotype::Panel;
@@ -16,8 +14,6 @@ use crate::genotype::Panel;
 const EXACT_FROM: f64 = 2.5;
 /// So does one whose approximation could be off by more than this for want of exact variances.
 const DOUBT: f64 = 0.5;
-/// Genes in one task.
-const BATCH: usize = 32;
 
 #[derive(Default)]
 pub struct Scan {
@@ -49,7 +45,7 @@ impl Screen {
                 let weights = Weights::new(&null.cohort, ids);
                 let profile = Profile::new(&summary, &weights);
                 let no_probes = summary.loadings.subrows(0, 0);
-                let gene = Scored::new(weights, summary.score, null.fit.dispersion(), no_probes);
+                let gene = Scored::new(weights, summary.score, null.fit, no_probes);
                 let estimate = profile.evidence(&gene, 1.0);
                 (profile, (estimate, estimate))
             };
@@ -124,7 +120,7 @@ impl Screen {
             rest = later;
             let weights = Weights::new(&null.cohort, self.gene(gene));
             let score = own.row(0).iter().copied().collect();
-            Scored::new(weights, score, view.fit.dispersion(), own.split_at_row(1).1)
+            Scored::new(weights, score, view.fit, own.split_at_row(1).1)
         };
         genes.iter().map(score).collect()
     }
@@ -156,18 +152,4 @@ impl Screen {
         let (evidence, exact) = settled.collect::<Result<_>>()?;
         Ok(Scan { evidence, exact })
     }
-}
-
-/// Batches are fixed by position, so results cannot depend on the number of threads.
-pub(super) fn in_batches<T: Send>(
-    count: usize,
-    control: &Control,
-    work: impl Fn(Range<usize>) -> Vec<T> + Sync,
-) -> Result<Vec<T>> {
-    control.begin(count);
-    let batches = (0..count.div_ceil(BATCH)).into_par_iter().map(|index| {
-        let results = work(index * BATCH..count.min((index + 1) * BATCH));
-        control.advance(results.len()).map(|()| results)
-    });
-    Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

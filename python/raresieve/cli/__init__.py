@@ -1,5 +1,6 @@
 """The command line: parsing and display only."""
 
+import gc
 import sys
 
 from raresieve.cli.commands import app
@@ -7,8 +8,12 @@ from raresieve.errors import InputError
 
 
 def main() -> None:
+    # Otherwise the collector walks the imported modules again and again, and once more at exit.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="raresieve")
     except (InputError, OSError) as error:
         print(f"raresieve: error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

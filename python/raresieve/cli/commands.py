@@ -4,14 +4,14 @@ import os
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import raresieve
 from raresieve.cli import parameters as p
 from raresieve.cli.display import print_table, showing_progress
-from raresieve.options import Options, SelectOptions, SimulateOptions, StudyOptions
+from raresieve.options import AssocOptions, Options, SelectOptions, SimulateOptions, StudyOptions
 
 app = typer.Typer(
     add_completion=False,
@@ -81,22 +81,59 @@ def select(
     no_report: p.NoReport = False,
 ) -> None:
     """Select the genes behind each trait, all genes jointly."""
-    reading, fitting = StudyOptions.pick(context.params), SelectOptions.pick(context.params)
+    result = _analyse(context.params, SelectOptions, "select")
+    print_table(_SHOWN, result.hits.select(_SHOWN).iter_rows())
+
+
+@app.command()
+def assoc(
+    context: typer.Context,
+    genotypes: p.Genotypes,
+    pheno: p.Pheno,
+    out: p.Out,
+    genes: p.OwnGenes = None,
+    tests: p.Tests = str(AssocOptions.tests),
+    trait: p.Trait = None,
+    covar: p.Covar = None,
+    covar_cols: p.CovarCols = None,
+    categorical: p.Categorical = None,
+    id_col: p.IdCol = None,
+    missing_code: p.MissingCode = None,
+    region: p.Region = StudyOptions.region,
+    max_missing: p.MaxMissing = StudyOptions.max_missing,
+    max_maf: p.MaxMafs = None,
+    transform: p.Transform = AssocOptions.transform,
+    condition: p.Given = str(AssocOptions.condition),
+    beta: p.Beta = str(AssocOptions.beta),
+    weights: p.Weights = None,
+    threads: p.Threads = None,
+    seed: p.Seed = AssocOptions.seed,
+    overwrite: p.Overwrite = False,
+    no_report: p.NoReport = False,
+) -> None:
+    """Test one gene or one variant at a time."""
+    top = _analyse(context.params, AssocOptions, "associate").top(10)
+    print_table(top.columns, top.iter_rows())
+
+
+def _analyse(arguments: dict[str, Any], kind: type[Options], function: str) -> Any:
+    """Reads the study, calls the package's function of that name on it, and writes the result."""
+    reading, fitting = StudyOptions.pick({**arguments, "max_maf": None}), kind.pick(arguments)
     _cap_threads(fitting)
     from raresieve.results import result_folder
     from raresieve.runtime import log
 
+    out, overwrite = arguments["out"], arguments["overwrite"]
     result_folder(out, overwrite=overwrite).check()
+    files = {name: arguments[name] for name in ("genotypes", "genes", "pheno", "covar")}
     with showing_progress():
-        study = raresieve.Study.from_files(
-            genotypes, genes=genes, pheno=pheno, covar=covar, **asdict(reading)
-        )
-        result = raresieve.select(study, **asdict(fitting))
-        result.write(out, overwrite=overwrite, report=not no_report)
+        study = raresieve.Study.from_files(**files, **asdict(reading))
+        result = getattr(raresieve, function)(study, **asdict(fitting))
+        result.write(out, overwrite=overwrite, report=not arguments["no_report"])
         for line in result.summary():
             log.info("%s", line)
         log.info("Results are in %s", out)
-    print_table(_SHOWN, result.hits.select(_SHOWN).iter_rows())
+    return result
 
 
 @app.command("import")

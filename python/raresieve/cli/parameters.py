@@ -29,7 +29,8 @@ Method = Annotated[options.Method, Option(help="The selection method.")]
 Fdr = Annotated[float, Option(help="The false discovery rate of sieve.")]
 Transform = Annotated[options.Transform, Option(help="rint: rank-normalise, with fitted weights.")]
 Condition = Annotated[
-    str, Option(help="auto: variants outside the genes compete; none; or a file of variants.")
+    str,
+    Option(help="auto: variants outside the genes compete; none; or a file of variants or genes."),
 ]
 Penalty = Annotated[
     options.Penalty | None, Option(help="Default: group-lasso; for isis2, composite-mcp.")
@@ -46,6 +47,14 @@ SizeCorrection = Annotated[
 Alpha = Annotated[float, Option(help="The lasso's share in the elastic net.")]
 Tau = Annotated[float, Option(help="PeRC collapses a gene's variants with a lower MAF.")]
 Ratio = Annotated[str, Option(help="PeRC's group, lasso and ridge penalties, relative to kappa.")]
+
+Tests = Annotated[str, Option(help=f"With commas between: {', '.join(options.TESTS)}.")]
+MaxMafs = Annotated[
+    str | None, Option(help="Frequency caps, with commas between. Default: by test.")
+]
+Given = Annotated[str, Option(help="A file of variants or genes to condition on.")]
+Beta = Annotated[str, Option(help="The Beta density that weights burden, skat, skato and acatv.")]
+Weights = Annotated[Path | None, Option(help="Your own weights for them: variant, weight.")]
 
 Preset = Annotated[options.Preset | None, Option(help="The cohort to simulate.")]
 Traits = Annotated[int, Option(help="How many independent traits.")]

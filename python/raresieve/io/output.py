@@ -11,7 +11,7 @@ import polars as pl
 
 from raresieve.errors import InputError
 
-_DIGITS = 7
+_FORMULA = r"^([=+\-@].)"
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,10 @@ class Folder:
 
 def write_tsv(frame: pl.DataFrame, path: Path) -> None:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    texts = frame.select(pl.col(pl.String))
+    risky = [column.name for column in texts if column.str.contains(_FORMULA).any()]
     frame.with_columns(
-        pl.col(pl.String).str.replace(r"^([=+\-@].)", "'$1"),
-        pl.col(pl.Float64).fill_nan(None).round_sig_figs(_DIGITS),
+        pl.col(risky).str.replace(_FORMULA, "'$1"),
+        # Seven digits are plenty, and single precision is the quick way to them.
+        pl.col(pl.Float64).cast(pl.Float32),
     ).write_csv(path, separator="\t", null_value="NA")

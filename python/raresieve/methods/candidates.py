@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve.errors import InputError, TraitError
+from raresieve.errors import TraitError
 from raresieve.exclusions import Reason, Reasons
-from raresieve.io.text import read_lines
-from raresieve.options import SelectOptions, StrPath
+from raresieve.methods.conditioning import fittable
+from raresieve.options import SelectOptions
 from raresieve.study import Study, Trait
-from raresieve.variants import match_variants, unmatched_entries, variant_names
+from raresieve.variants import variant_names
 
 # Rarer variants outside the genes do not compete.
 MIN_SINGLE_MAC = 20
@@ -54,25 +52,6 @@ class Candidates:
         return np.concatenate(parts), np.cumsum([0, *map(len, parts)]).astype(np.uintp)
 
 
-def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
-    """The variants of a file or a list; None for `auto` and `none`."""
-    if isinstance(condition, str) and condition in ("auto", "none"):
-        return None
-    if isinstance(condition, str | PathLike):
-        source, lines = str(condition), read_lines(Path(condition))["text"]
-        lines = lines.filter(~lines.str.starts_with("#"))
-        names = lines.str.extract_all(r'[^\s,"]+').explode().drop_nulls().str.strip_chars(";")
-    else:
-        source, names = "condition", pl.Series(list(condition), dtype=pl.String)
-    matches = match_variants(names, study.genotypes.sites)
-    if absent := unmatched_entries(names, matches).tolist():
-        raise InputError(
-            f"{source}: '{names[absent[0]]}' is not a variant of the genotypes. "
-            "List IDs or chrom:pos:ref:alt, one on each line and with no header"
-        )
-    return np.unique(matches["variant"].to_numpy())
-
-
 def find_candidates(
     study: Study, trait: Trait, options: SelectOptions, forced: NDArray[np.uint32] | None
 ) -> Candidates:
@@ -89,8 +68,7 @@ def find_candidates(
     reasons[study.genes.variant[~keep & usable[study.genes.variant]]] = Reason.TOO_COMMON
     reasons[members] = Reason.USED
     if forced is not None:
-        # The user's choice outranks FILTER and the missing rate, but a constant cannot be fitted.
-        singles = forced[(trait.mac[forced] > 0) & (trait.reasons[forced] != Reason.REPEATED)]
+        singles = fittable(trait, forced)
     else:
         outside = usable & (reasons != Reason.USED) & _may_compete(trait, options)
         singles = np.flatnonzero(outside & (options.condition == "auto")).astype(np.uint32)

@@ -2,12 +2,13 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from raresieve.methods.joint import JointModel, empty_model, least_df
 from raresieve.methods.outcome import Outcome
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
-from raresieve.study import Study
+from raresieve.study import Study, Trait
 from raresieve.variants import variant_names
 
 # Further drivers are fitted one at a time, like the other variants.
@@ -52,7 +53,7 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
     )
     table = study.genes.table.join(tested, "gene", "left", maintain_order="left")
     counts = pl.col("n_variants", "mac", "carriers", "selected").cast(pl.Int64).fill_null(0)
-    return table.with_columns(counts).select(pl.lit(trait.name).alias("trait"), pl.all())
+    return table.with_columns(counts)
 
 
 def variant_table(
@@ -94,25 +95,27 @@ def variant_table(
     schema |= dict.fromkeys(("beta", "se", "penalized_beta"), pl.Float64)
     table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
 
-    index, sites = table["index"].to_numpy(), study.genotypes.sites
-    own = sites[index]
-    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(index), dtype=pl.Boolean)
-    return table.with_columns(
-        *own.select("chrom", "pos", "ref", "alt"),
+    twins = study.genotypes.sites.select(pl.all().gather(table["twin"]))
+    return table.select(
+        "gene",
+        *variant_columns(study, trait, table["index"].to_numpy()),
         pl.col("beta", "se").fill_nan(None),
-        trait=pl.lit(trait.name),
-        variant=variant_names(own),
-        effect_allele=own["alt"].zip_with(minor_is_alt, own["ref"]),
-        maf=pl.Series(trait.maf[index]),
-        mac=pl.Series(trait.mac[index], dtype=pl.Int64),
-        equal_to=variant_names(sites.select(pl.all().gather(table["twin"]))),
-    ).select(
-        *("trait", "gene", "variant", "chrom", "pos", "ref", "alt", "effect_allele"),
-        "maf",
-        "mac",
-        "beta",
-        "se",
         "driver",
-        "equal_to",
+        variant_names(twins).alias("equal_to"),
         "penalized_beta",
+    )
+
+
+def variant_columns(study: Study, trait: Trait, variants: NDArray[np.uint32]) -> pl.DataFrame:
+    """`variant chrom pos ref alt effect_allele maf mac`."""
+    sites = study.genotypes.sites.select("chrom", "pos", "id", "ref", "alt")
+    if not np.array_equal(variants, np.arange(sites.height)):
+        sites = sites[variants]
+    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(variants))
+    return sites.select(
+        variant_names(sites).alias("variant"),
+        pl.exclude("id"),
+        effect_allele=sites["alt"].zip_with(minor_is_alt, sites["ref"]),
+        maf=pl.Series(trait.maf[variants]),
+        mac=pl.Series(trait.mac[variants], dtype=pl.Int64),
     )

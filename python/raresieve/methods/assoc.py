@@ -1,0 +1,247 @@
+"""`assoc`: tests of one gene or one variant at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from raresieve import _core
+from raresieve.errors import InputError
+from raresieve.exclusions import Reason, Reasons
+from raresieve.io.shard import fingerprint
+from raresieve.io.weights import read_weights
+from raresieve.methods.conditioning import as_covariates, forced_variants
+from raresieve.methods.joint import empty_model
+from raresieve.methods.runs import Fitted, run_traits
+from raresieve.methods.tables import variant_columns
+from raresieve.null_model import Floats, fit_null
+from raresieve.options import WEIGHTED_TESTS, AssocOptions
+from raresieve.results import Associations
+from raresieve.runtime import Run
+from raresieve.study import Study, Trait
+from raresieve.variants import match_variants
+
+_DEFAULT_MAF = 0.01
+_OTHER_DEFAULTS = {"granvil": 0.05, "vt": 0.05, "cmc": None}
+_MEDIAN_CHI_SQUARE = 0.4549364231195724
+_LEVEL = 0.05
+_COLUMNS = (
+    "gene",
+    "mask",
+    "test",
+    "n_variants",
+    "mac",
+    "beta",
+    "se",
+    "log10p",
+    "log10p_gc",
+    "p_method",
+)
+
+
+class _Mask(NamedTuple):
+    name: str
+    #: The highest frequency that is in.
+    cap: float
+
+
+def assoc(study: Study, **options: Any) -> pl.DataFrame:
+    """A row for each trait, gene, mask and test. The keywords are the fields of `AssocOptions`.
+
+    `single` gives a row for each trait and variant. Among other tests, those rows come last.
+    """
+    tables = associate(study, **options).tables
+    if len(tables) > 1:
+        tables["single"] = tables["single"].with_columns(
+            test=pl.lit("single"), p_method=pl.lit("t")
+        )
+    return pl.concat(tables.values(), how="diagonal_relaxed")
+
+
+def associate(study: Study, **options: Any) -> Associations:
+    """As `assoc`, with the record of the run, and ready to be written."""
+    settings = AssocOptions(**options)
+    settings = replace(settings, max_maf=settings.max_maf or study.options.max_maf)
+    if settings.gene_tests:
+        study.require_genes()
+    finished = run_traits(study, settings, _Tests(study, settings).fit)
+    if isinstance(settings.weights, str | PathLike):
+        finished.record["inputs"] = [*study.inputs, fingerprint(Path(settings.weights))]
+    elif settings.weights is not None:
+        finished.record["options"]["weights"] = "an array"
+    return Associations(*finished)
+
+
+@dataclass(frozen=True)
+class _Tests:
+    study: Study
+    options: AssocOptions
+
+    def fit(self, name: str, run: Run) -> Fitted:
+        study, options = self.study, self.options
+        with run.stage("null model", f"{name}: fitting the null model"):
+            trait = study.trait(name, run)
+            null = fit_null(trait.values, trait.covariates, options.transform).over(trait.analysed)
+            if self._forced is not None:
+                null = as_covariates(study, trait, null, self._forced)
+            tester = _core.Tester(empty_model(trait, null, null.residual), null.raw_residual)
+        usable = trait.reasons == Reason.USED
+        reasons = np.where(usable, Reason.NO_GENE, trait.reasons).astype(np.uint8)
+        reasons[study.genes.variant[usable[study.genes.variant]]] = Reason.TOO_COMMON
+        records: list[dict[str, Any]] = []
+        tables, parts = {}, []
+
+        with run.stage("tests", f"{name}: testing {trait.values.size:,} samples"):
+            for mask, tests, members in self._selections(trait, reasons):
+                for test, table in self._genes(tester, trait, tests, members, run):
+                    parts.append(table.with_columns(mask=pl.lit(mask.name), test=pl.lit(test)))
+            parts = [_controlled(table, records, run) for table in parts]
+            if parts:
+                order = ["place", pl.col("test").cast(pl.Enum(options.gene_tests))]
+                tables["tests"] = pl.concat(parts).sort(order, maintain_order=True).select(_COLUMNS)
+            if "single" in options.test_names:
+                reasons[usable & (reasons == Reason.NO_GENE)] = Reason.TOO_COMMON
+                chosen = np.flatnonzero(usable & (trait.maf <= max(options.caps, default=0.5)))
+                reasons[chosen] = Reason.USED
+                table = self._variants(tester, trait, chosen.astype(np.uint32), run)
+                tables["single"] = _controlled(table, records, run)
+
+        genes = study.genes
+        counted = np.bincount(genes.gene, reasons[genes.variant] == Reason.USED, genes.table.height)
+        record = {"weighted": null.weighted, "tests": records}
+        return Fitted(trait, tables, reasons, genes.table["gene"].filter(counted == 0), record)
+
+    def _selections(
+        self, trait: Trait, reasons: Reasons
+    ) -> Iterator[tuple[_Mask, list[str], NDArray[np.bool_]]]:
+        """Tests that use the same variants, with a flag for each membership. Updates `reasons`."""
+        groups: dict[tuple[_Mask, bool], list[str]] = {}
+        for test in self.options.gene_tests:
+            for mask in self._masks(test):
+                own = test in WEIGHTED_TESTS and self._own_weights is not None
+                groups.setdefault((mask, own), []).append(test)
+        variants = self.study.genes.variant
+        for (mask, own), tests in groups.items():
+            members = (trait.reasons[variants] == Reason.USED) & (trait.maf[variants] <= mask.cap)
+            if own:
+                lacking = members & ~(self._weights(trait)[variants] > 0)
+                reasons[variants[lacking & (reasons[variants] != Reason.USED)]] = Reason.NO_WEIGHT
+                members &= ~lacking
+            reasons[variants[members]] = Reason.USED
+            yield mask, tests, members
+
+    def _masks(self, test: str) -> list[_Mask]:
+        if self.options.caps:
+            return [_Mask(f"maf<={cap:g}", cap) for cap in self.options.caps]
+        under = _OTHER_DEFAULTS.get(test, _DEFAULT_MAF)
+        return [_Mask(f"maf<{under:g}", math.nextafter(under, 0)) if under else _Mask("all", 0.5)]
+
+    def _genes(
+        self,
+        tester: _core.Tester,
+        trait: Trait,
+        tests: list[str],
+        members: NDArray[np.bool_],
+        run: Run,
+    ) -> Iterator[tuple[str, pl.DataFrame]]:
+        genes, count = self.study.genes, self.study.genes.table.height
+        owners, variants = genes.gene[members], genes.variant[members]
+        sizes = np.bincount(owners, minlength=count)
+        starts = np.cumulative_sum(sizes, include_initial=True).astype(np.uintp)
+        figures, methods = tester.genes(
+            run.core, (variants, starts), tests, self._weights(trait), self.options.seed
+        )
+        mac = np.bincount(owners, trait.mac[variants], count).astype(int)
+        shared = {
+            "place": np.arange(count),
+            "gene": genes.table["gene"],
+            "n_variants": sizes,
+            "mac": mac,
+        }
+        names = pl.Series(_core.Tester.methods())
+        for k, test in enumerate(tests):
+            own = dict(
+                zip(("log10p", "beta", "se"), (f[k :: len(tests)] for f in figures), strict=True)
+            )
+            table = pl.DataFrame(shared | own, nan_to_null=True)
+            yield test, table.with_columns(p_method=names.gather(methods[k :: len(tests)]))
+
+    def _variants(
+        self, tester: _core.Tester, trait: Trait, chosen: NDArray[np.uint32], run: Run
+    ) -> pl.DataFrame:
+        (log10p, beta, se), _ = tester.variants(run.core, chosen)
+        called = trait.values.size - trait.missing[chosen].astype(int)
+        figures = pl.DataFrame(
+            {"n": called, "beta": beta, "se": se, "log10p": log10p}, nan_to_null=True
+        )
+        return variant_columns(self.study, trait, chosen).hstack(figures)
+
+    def _weights(self, trait: Trait) -> Floats:
+        if self._own_weights is not None:
+            return self._own_weights
+        a, b = self.options.beta_shape
+        maf = np.where(trait.maf > 0, trait.maf, 0.5)
+        scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+        return np.exp(scale + (a - 1) * np.log(maf) + (b - 1) * np.log1p(-maf))
+
+    @cached_property
+    def _forced(self) -> NDArray[np.uint32] | None:
+        return forced_variants(self.study, self.options.condition)
+
+    @cached_property
+    def _own_weights(self) -> Floats | None:
+        """For every variant, with 0 where there is none."""
+        given, sites = self.options.weights, self.study.genotypes.sites
+        if given is None:
+            return None
+        if not isinstance(given, str | PathLike):
+            weights = np.array(given, dtype=float)
+            if weights.shape != (sites.height,) or not np.all(
+                np.isfinite(weights) & (weights >= 0)
+            ):
+                raise InputError(
+                    f"weights must be {sites.height} numbers of 0 or more, one a variant"
+                )
+            return weights
+        names, values = read_weights(Path(given))
+        matches = match_variants(names, sites)
+        if matches.is_empty():
+            raise InputError(
+                f"{given}: names no variant of the genotypes; its first is '{names[0]}'"
+            )
+        weights = np.zeros(sites.height)
+        weights[matches["variant"].to_numpy()] = values.gather(matches["entry"]).to_numpy()
+        return weights
+
+
+def _controlled(table: pl.DataFrame, records: list[dict[str, Any]], run: Run) -> pl.DataFrame:
+    """Adds the evidence after genomic control, and records the inflation and the threshold."""
+    evidence = table["log10p"].to_numpy()
+    tested = evidence[~np.isnan(evidence)]
+    inflation = (
+        _core.chi_square_of(float(np.median(tested))) / _MEDIAN_CHI_SQUARE if tested.size else None
+    )
+    names = (
+        table.select("mask", "test").row(0, named=True) if "test" in table else {"test": "single"}
+    )
+    threshold = math.log10(max(tested.size, 1) / _LEVEL)
+    passed = int(np.sum(tested >= threshold))
+    records.append(
+        {
+            **names,
+            "tested": tested.size,
+            "inflation": inflation,
+            "bonferroni_log10p": threshold,
+            "passed": passed,
+        }
+    )
+    if inflation and inflation > 1:
+        evidence = _core.deflate(run.core, np.ascontiguousarray(evidence), inflation)
+    return table.with_columns(log10p_gc=pl.Series(evidence, nan_to_null=True))

@@ -1,0 +1,60 @@
+"""The variants that the user forces into the model."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from raresieve.errors import InputError, TraitError
+from raresieve.exclusions import Reason
+from raresieve.io.text import read_lines
+from raresieve.null_model import NullModel
+from raresieve.options import StrPath
+from raresieve.study import MIN_DF, Study, Trait
+from raresieve.variants import match_variants, unmatched_entries
+
+#: As covariates, each is a column in memory.
+MAX_FORCED = 5000
+
+
+def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
+    """From a file or a list, where a gene stands for all its variants. None for `auto` and `none`."""
+    if isinstance(condition, str) and condition in ("auto", "none"):
+        return None
+    if isinstance(condition, str | PathLike):
+        source, lines = str(condition), read_lines(Path(condition))["text"]
+        lines = lines.filter(~lines.str.starts_with("#"))
+        names = lines.str.extract_all(r'[^\s,"]+').explode().drop_nulls().str.strip_chars(";")
+    else:
+        source, names = "condition", pl.Series(list(condition), dtype=pl.String)
+    matches = match_variants(names, study.genotypes.sites)
+    others, genes = names.gather(unmatched_entries(names, matches)), study.genes.table["gene"]
+    if absent := others.filter(~others.is_in(genes.implode())).to_list():
+        raise InputError(
+            f"{source}: '{absent[0]}' is not a variant of the genotypes, nor a gene. "
+            "List IDs, chrom:pos:ref:alt or gene names, one on each line and with no header"
+        )
+    members = study.genes.variant[genes.is_in(others.implode()).to_numpy()[study.genes.gene]]
+    forced = np.union1d(matches["variant"].to_numpy(), members).astype(np.uint32)
+    if forced.size > MAX_FORCED:
+        raise InputError(f"{source}: names {forced.size:,} variants; the limit is {MAX_FORCED:,}")
+    return forced
+
+
+def fittable(trait: Trait, forced: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """The user's choice outranks FILTER and the missing rate, but a constant cannot be fitted."""
+    return forced.compress((trait.mac[forced] > 0) & (trait.reasons[forced] != Reason.REPEATED))
+
+
+def as_covariates(
+    study: Study, trait: Trait, null: NullModel, forced: NDArray[np.uint32] | None
+) -> NullModel:
+    """The null model given the variants, with a residual of variance 1."""
+    calls = study.genotypes.to_numpy([] if forced is None else fittable(trait, forced))
+    null = null.given(np.nan_to_num(calls - np.nanmean(calls[trait.analysed], axis=0)))
+    if null.samples - null.basis.shape[1] < MIN_DF:
+        raise TraitError(f"{null.samples} samples are too few for the variants of --condition")
+    return null
