@@ -103,7 +103,7 @@ def false_share(counts: pl.DataFrame) -> np.ndarray:
 
 
 def compare(study: rs.Study, options: SimulateOptions) -> list[pl.DataFrame]:
-    """The tallies of `select`, of SKAT-O with Bonferroni, and of ACAT-O with BH, on the same traits."""
+    """Tallies of `select`, SKAT-O with Bonferroni and ACAT-O with BH, on the same traits."""
     made = simulate_traits(study.genotypes, study.genes, options)
     study = with_traits(study, made.traits, made.covariates)
     tests = rs.assoc(study, tests="skato,acato")

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import integrate, linalg, optimize, stats
 
 RARE_MAF = 0.01
-POOLED_MAC = 10
 
 
 def cauchy(ps, weights=None, largest=0.95):
@@ -54,7 +53,7 @@ class Reference:
         gene = np.array([variant for variant in gene if self.mac[variant] > 0])
         raw, maf = self.genotypes[:, gene], self.maf[gene]
         left = raw - basis @ (basis.T @ raw)
-        rare, pooled = maf < RARE_MAF, (maf < RARE_MAF) & (self.mac[gene] <= POOLED_MAC)
+        mac, rare = self.mac[gene], maf < RARE_MAF
 
         def score_test(weights):
             """One p, or none if the model explains the weighted sum."""
@@ -63,27 +62,25 @@ class Reference:
                 return []
             return [stats.chi2.sf((column @ residual) ** 2 / (column @ column), 1)]
 
-        tests = []
-        beta = stats.beta.pdf(maf, 1, 25)
-        for weights in (rare * beta, rare / np.sqrt(maf * (1 - maf))):
-            tests += score_test(weights)
+        gentle, steep = (rare * (maf * (1 - maf)) ** -power for power in (0.25, 0.5))
+        tests = score_test(gentle)
+        for weights in (gentle, steep):
             weighted = left * weights
             if np.sum(weighted**2) > 1e-6 * np.sum((raw * weights) ** 2):
                 q = np.sum((residual @ weighted) ** 2)
                 tests.append(quadratic_tail(linalg.eigvalsh(weighted.T @ weighted), q))
 
         alone = np.eye(gene.size)
-        units = [(alone[j], maf[j]) for j in np.flatnonzero(rare & ~pooled)]
-        units += [(pooled * beta, maf[pooled].mean())] if pooled.any() else []
         acat = [
-            (p, stats.beta.pdf(f, 1, 25) ** 2 * f * (1 - f))
-            for unit, f in units
-            for p in score_test(unit)
+            (p, min(mac[j], 10))
+            for j in np.flatnonzero(rare & (mac >= 3))
+            for p in score_test(alone[j])
         ]
         common = [p for unit in alone[~rare] for p in score_test(unit)]
         tests += [cauchy(*zip(*acat, strict=True))] if acat else []
+        shares = [1] * len(tests) + [0.5] * bool(common)
         tests += [cauchy(common)] if common else []
-        return -np.log10(cauchy(tests)) if tests else 0.0
+        return -np.log10(cauchy(tests, shares)) if tests else 0.0
 
     def effects(self, variants):
         """Coefficients and standard errors of the variants, fitted jointly."""

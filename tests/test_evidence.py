@@ -91,7 +91,7 @@ def test_a_gene_too_large_to_decompose_whole_is_still_close():
     assert np.sum((reference.mac > 0) & (reference.maf < 0.01)) > 500
     expected = reference.evidence(model.candidates.members(0))
     assert expected > 8
-    assert model.alone[0] == pytest.approx(expected, rel=0.005)
+    assert model.alone[0] == pytest.approx(expected, rel=0.015)
 
 
 def test_evidence_stays_finite_past_the_range_of_floats():

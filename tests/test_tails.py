@@ -67,7 +67,7 @@ def test_skat_burden_and_single(strength):
 
 @pytest.mark.parametrize("strength", [60, 400, 8000])
 def test_skato_against_the_chance_that_any_statistic_passes_its_quantile(strength):
-    """The scores are a radius times a direction, and given the direction the chance is a chi-square's."""
+    """Scores are a radius times a direction, given which the chance is a chi-square's."""
     study, scores, kernel = study_with_signal(strength)
     root = np.linalg.cholesky(kernel)
     forms = [root.T @ ((1 - rho) * np.eye(4) + rho) @ root for rho in RHOS[:-1]]

@@ -1,5 +1,6 @@
 //! Tests of one gene or one variant at a time, given the covariates.
 
+mod acat;
 mod collapsed;
 mod kernel;
 mod skato;

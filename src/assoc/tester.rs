@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use statrs::function::beta::ln_beta;
 
+use super::acat::AcatWeights;
 use super::kernel::Kernel;
 use super::{Answer, Method, collapsed, threshold};
 use crate::control::{Control, in_batches};
-use crate::design::{
-    AcatWeights, COLLINEAR, Entries, Fit, Null, Pairs, Predictor, RARE_MAF, Summary,
-};
+use crate::design::{COLLINEAR, Entries, Fit, Null, Pairs, Predictor, RARE_MAF, Summary};
 use crate::error::Result;
 use crate::genotype::Panel;
 use crate::numeric::linalg::{Matrix, dot, semidefinite_cholesky, solve_upper_transposed};

@@ -3,7 +3,6 @@
 //! Samples have weights w, and 0 leaves one out. A vector times sqrt(w) is *whitened*; inner
 //! products such as G'G are those of whitened vectors.
 
-mod acat;
 mod feature;
 mod gram;
 mod model;
@@ -15,7 +14,6 @@ mod rows;
 mod scaled;
 mod summary;
 
-pub use acat::AcatWeights;
 pub use feature::{Feature, combine};
 pub use gram::{Gram, Pairs};
 pub use model::{Model, View};

@@ -1,11 +1,11 @@
-//! A gene's evidence: minus log10 of the Cauchy combination of up to six tests.
+//! A gene's evidence: minus log10 of the Cauchy combination of up to five tests.
 //!
-//! On the rare variants: burden and SKAT under each of two weightings, and ACAT-V. On the common
-//! variants: ACAT-V with equal weights.
+//! On the rare variants: a burden, SKAT under two weightings, and ACAT-V. On the common variants:
+//! ACAT-V.
 
 use std::f64::consts::LN_10;
 
-use crate::design::{AcatWeights, Fit, RARE_MAF, Summary};
+use crate::design::{Fit, RARE_MAF, Summary};
 use crate::genotype::Cohort;
 use crate::numeric::linalg::{dot, eigenvalues};
 use crate::numeric::quadratic::{Component, Form};
@@ -13,50 +13,57 @@ use crate::numeric::tail::Cauchy;
 
 /// Larger p-values count as this.
 const LARGEST_P: f64 = 0.95;
+/// Rarer variants are not tested alone: so few carriers can hardly be significant by themselves.
+const SINGLE_MAC: usize = 3;
+/// A rare variant's weight in ACAT-V is its minor allele count, up to this.
+const FULL_MAC: usize = 10;
+/// Common variants have carriers to spare, so their test counts for less than the others.
+const COMMON_WEIGHT: f64 = 0.5;
 /// The largest kernel that is decomposed whole.
 const DENSE_LIMIT: usize = 400;
 
 /// Weights of a gene's variants. They depend on frequencies alone.
 pub struct Weights {
-    /// Beta(1, 25) and `1 / sqrt(MAF (1 - MAF))`. Both are 0 for common variants.
+    /// `MAF (1 - MAF)` to the powers -1/4 and -1/2, or 0 for a common variant.
     kernels: [Vec<f64>; 2],
-    acat: AcatWeights,
+    /// In ACAT-V.
+    pub singles: Vec<f64>,
 }
 
 impl Weights {
     pub fn new(cohort: &Cohort, ids: &[u32]) -> Self {
-        let weights = |&id: &u32| match cohort.maf(id) {
-            maf if maf >= RARE_MAF || maf == 0.0 => (0.0, 0.0),
-            maf => ((1.0 - maf).powi(24), (maf * (1.0 - maf)).sqrt().recip()),
+        let steep = |&id: &u32| match cohort.maf(id) {
+            maf if maf >= RARE_MAF || maf == 0.0 => 0.0,
+            maf => (maf * (1.0 - maf)).sqrt().recip(),
         };
-        let kernels: [Vec<f64>; 2] = ids.iter().map(weights).unzip().into();
-        Self { acat: AcatWeights::new(cohort, ids, &kernels[0]), kernels }
-    }
-
-    pub fn is_pooled(&self, variant: usize) -> bool {
-        self.acat.pooled[variant] > 0.0
+        let steep: Vec<f64> = ids.iter().map(steep).collect();
+        let single = |(&id, &weight): (&u32, &f64)| match cohort.mac(id) {
+            _ if weight == 0.0 => 1.0,
+            mac if mac < SINGLE_MAC => 0.0,
+            mac => mac.min(FULL_MAC) as f64,
+        };
+        let singles = ids.iter().zip(&steep).map(single).collect();
+        Self { kernels: [steep.iter().map(|weight| weight.sqrt()).collect(), steep], singles }
     }
 
     pub fn kernels(&self) -> [&[f64]; 2] {
         [&self.kernels[0], &self.kernels[1]]
     }
 
-    /// The kernels' weights, and those of the pool of ACAT-V.
-    pub fn burdens(&self) -> [&[f64]; 3] {
-        [&self.kernels[0], &self.kernels[1], &self.acat.pooled]
+    pub fn burden(&self) -> &[f64] {
+        &self.kernels[0]
     }
 }
 
 /// Null variances of the scores, in units of the residual variance. 0 leaves a statistic out.
 pub struct Variances {
     pub variants: Vec<f64>,
-    pub burdens: [f64; 3],
+    pub burden: f64,
 }
 
 impl Variances {
     pub fn new(summary: &Summary, weights: &Weights) -> Self {
-        let burdens = weights.burdens().map(|weights| summary.variance_along(weights));
-        Self { variants: summary.variances(), burdens }
+        Self { variants: summary.variances(), burden: summary.variance_along(weights.burden()) }
     }
 }
 
@@ -69,10 +76,10 @@ pub fn combine(
     kernel_tail: impl Fn(usize, f64) -> f64,
 ) -> f64 {
     let [mut tests, mut rare, mut common] = [Cauchy::new(LARGEST_P); 3];
+    if let Some(ln_p) = fit.score_test(dot(weights.burden(), score), variances.burden) {
+        tests.add(1.0, ln_p);
+    }
     for (k, kernel) in weights.kernels().into_iter().enumerate() {
-        if let Some(ln_p) = fit.score_test(dot(kernel, score), variances.burdens[k]) {
-            tests.add(1.0, ln_p);
-        }
         if dot(kernel, &variances.variants) > 0.0 {
             let terms =
                 kernel.iter().zip(score).zip(&variances.variants).filter(|(_, v)| **v > 0.0);
@@ -80,13 +87,14 @@ pub fn combine(
             tests.add(1.0, kernel_tail(k, q / fit.dispersion()));
         }
     }
-    let acat = weights.acat.tests(score, &variances.variants, variances.burdens[2], fit);
-    acat.for_each(|(weight, ln_p)| rare.add(weight, ln_p));
-    let commons = (0..score.len()).filter(|&j| weights.kernels[0][j] == 0.0);
-    commons
-        .filter_map(|j| fit.score_test(score[j], variances.variants[j]))
-        .for_each(|ln_p| common.add(1.0, ln_p));
-    [rare, common].iter().filter_map(Cauchy::ln_p).for_each(|ln_p| tests.add(1.0, ln_p));
+    for (j, &weight) in weights.singles.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        if let Some(ln_p) = fit.score_test(score[j], variances.variants[j]) {
+            if weights.burden()[j] > 0.0 { &mut rare } else { &mut common }.add(weight, ln_p);
+        }
+    }
+    for (weight, part) in [(1.0, rare), (COMMON_WEIGHT, common)] {
+        part.ln_p().into_iter().for_each(|ln_p| tests.add(weight, ln_p));
+    }
     tests.ln_p().map_or(0.0, |ln_p| -ln_p / LN_10)
 }
 

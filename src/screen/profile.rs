@@ -22,12 +22,11 @@ pub struct Scored {
 impl Scored {
     /// `probed` has the products of the model's probes (rows, perhaps none) with the variants.
     pub fn new(weights: Weights, score: Vec<f64>, fit: Fit, probed: MatrixRef) -> Self {
-        let mut explained = Variances { variants: vec![0.0; score.len()], burdens: [0.0; 3] };
+        let mut explained = Variances { variants: vec![0.0; score.len()], burden: 0.0 };
         for probe in probed.row_iter() {
             explained.variants.iter_mut().zip(probe.iter()).for_each(|(sum, x)| *sum += x * x);
-            for (sum, weights) in explained.burdens.iter_mut().zip(weights.burdens()) {
-                *sum += probe.iter().zip(weights).map(|(x, w)| x * w).sum::<f64>().powi(2);
-            }
+            explained.burden +=
+                probe.iter().zip(weights.burden()).map(|(x, w)| x * w).sum::<f64>().powi(2);
         }
         Self { settled: vec![false; score.len()], weights, score, fit, explained }
     }
@@ -71,7 +70,7 @@ impl Profile {
         let statistic = |j: usize, margin: f64| {
             gene.score[j].powi(2) / (gene.fit.dispersion() * self.left(gene, j, margin))
         };
-        let alone = (0..gene.score.len()).filter(|&j| !gene.weights.is_pooled(j));
+        let alone = (0..gene.score.len()).filter(|&j| gene.weights.singles[j] > 0.0);
         alone.filter(|&j| statistic(j, margin) - statistic(j, 1.0) > DOUBT).collect()
     }
 
@@ -83,13 +82,14 @@ impl Profile {
 
     /// With each estimate of an explained variance taken `margin` times.
     pub fn evidence(&self, gene: &Scored, margin: f64) -> f64 {
-        let Variances { variants, burdens } = &self.variances;
+        let Variances { variants, burden } = &self.variances;
         let left = Variances {
             variants: (0..variants.len()).map(|j| self.left(gene, j, margin)).collect(),
-            burdens: [0, 1, 2].map(|k| {
-                let score = dot(gene.weights.burdens()[k], &gene.score);
-                gene.remainder(score, burdens[k], margin * gene.explained.burdens[k])
-            }),
+            burden: gene.remainder(
+                dot(gene.weights.burden(), &gene.score),
+                *burden,
+                margin * gene.explained.burden,
+            ),
         };
         evidence::combine(&gene.weights, &gene.score, &left, gene.fit, |k, q| {
             let component = |(j, &scale): (usize, &f32)| {

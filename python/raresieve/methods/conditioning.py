@@ -21,7 +21,7 @@ MAX_FORCED = 5000
 
 
 def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
-    """From a file or a list, where a gene stands for all its variants. None for `auto` and `none`."""
+    """From a file or a list; a gene stands for its variants. None for `auto` and `none`."""
     if isinstance(condition, str) and condition in ("auto", "none"):
         return None
     if isinstance(condition, str | PathLike):

@@ -69,13 +69,22 @@ class Thresholds:
         """The evidence to enter the model or to stay in it."""
         candidates = self.model.candidates
         if candidates.is_gene(candidate):
-            return self.for_gene(entering=candidate not in self.model.terms)
+            return self.for_gene(entering=int(candidate not in self.model.terms))
         return math.log10((len(candidates) - candidates.genes.size) / self.fdr)
 
-    def for_gene(self, *, entering: bool) -> float:
+    def for_gene(self, *, entering: int) -> float:
+        """In a model with so many more genes."""
         genes = self.model.candidates.genes.size
         place = sum(term < genes for term in self.model.terms) + entering
         return math.log10(genes / (CHANCE_SHARE * self.fdr * place))
+
+    def for_best_of(self, evidence: list[float]) -> float:
+        """For the most of these genes that could enter together: a step up, as in BH."""
+        ranked = -np.sort(-np.array(evidence))
+        inside = sum(map(self.model.candidates.is_gene, self.model.terms))
+        relief = np.log10((inside + 1 + np.arange(ranked.size)) / (inside + 1))
+        passing = np.flatnonzero(ranked >= self.for_gene(entering=1) - relief)
+        return self.for_gene(entering=int(passing.max(initial=0)) + 1)
 
 
 def assess(model: JointModel, search: Search, fdr: float, seed: int) -> Outcome:
@@ -100,7 +109,7 @@ def conclude(
 ) -> Outcome:
     """From a scan and the contests of the model as it stands."""
     conditional[model.terms] = model.evidence(model.terms)
-    threshold = thresholds.for_gene(entering=True)
+    threshold = thresholds.for_gene(entering=1)
     significant = np.flatnonzero(model.alone[: model.candidates.genes.size] >= threshold).tolist()
     terms = sorted({*model.terms, *search.selected})
     explained_by = explanations(model, sorted(set(significant) - set(terms)))

@@ -58,7 +58,8 @@ class Sieve:
         waiting = {c: float(scanned[c]) for c in self._pooled() if c not in model.terms}
         fresh = set(waiting)
         while not model.is_full:
-            needed = {True: self.thresholds.for_gene(entering=True)}
+            genes = [evidence for c, evidence in waiting.items() if c < self.gene_count]
+            needed = {True: self.thresholds.for_best_of(genes)}
             if self.gene_count < len(model.candidates):
                 needed[False] = self.needed(self.gene_count)
             queue = [

@@ -1,6 +1,6 @@
 //! The parts of ACAT-V (Liu and others 2019): a test of each variant, with the rarest in one burden.
 
-use super::summary::Fit;
+use crate::design::Fit;
 use crate::genotype::Cohort;
 use crate::numeric::linalg::dot;
 
