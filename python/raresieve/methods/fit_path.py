@@ -26,6 +26,8 @@ from raresieve.runtime import Run, log, running
 _UNGROUPED = ("lasso", "elastic-net", "ridge")
 # No lambda sets a ridge fit to 0, so its grid starts this far above the lasso's, as glmnet's does.
 _RIDGE_START = 1000
+# Lambdas in one call to the core.
+_CHUNK = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,11 +106,10 @@ def fit_path(
             if not largest > 0:
                 raise InputError("no column of X varies with y, so there is no path")
             lambdas = lambda_grid(largest, samples, count, settings.n_lambdas, settings.min_ratio)
-        fits = _in_given_order(solver, np.atleast_1d(np.asarray(lambdas, dtype=float)))
+        fits, coef = _solve(solver, columns, np.atleast_1d(np.asarray(lambdas, dtype=float)))
     if failed := sum(not fit.converged for fit in fits):
         log.warning("%d of %d lambdas did not converge; see .converged", failed, len(fits))
 
-    coef = _coefficients(columns, fits)
     coordinates = (null.basis.T @ trait + [fit.coordinates for fit in fits]).T
     covariate_coef = np.linalg.solve(null.basis[:, 1:].T @ centred, coordinates[1:])
     offsets = columns.means @ coef + table.values[:, kept].mean(axis=0) @ covariate_coef
@@ -150,22 +151,28 @@ def _columns(
     return _Columns(problem, 2 * frequency, np.where(2 * alt <= called, 1.0, -1.0))
 
 
-def _in_given_order(solver: Solver, lambdas: Floats) -> list[Fit]:
-    """A path runs downwards, however its lambdas are listed."""
+def _solve(
+    solver: Solver, columns: _Columns, lambdas: Floats
+) -> tuple[list[Fit], sparse.csc_array]:
+    """The fits without their coefficients, and those as one matrix, which is built as they come."""
     if lambdas.ndim > 1 or not lambdas.size or not np.all(np.isfinite(lambdas) & (lambdas > 0)):
         raise InputError("lambdas must be a list of positive numbers")
-    order = np.argsort(-lambdas)
-    fits = solver.fit(lambdas[order])
-    return [fits[place] for place in np.argsort(order)]
-
-
-def _coefficients(columns: _Columns, fits: list[Fit]) -> sparse.csc_array:
-    parts = [columns.problem.by_variant(fit.columns, fit.coefficients) for fit in fits]
-    rows = np.concatenate([variants for _, variants, _ in parts])
-    values = np.concatenate([values for *_, values in parts])
-    values *= columns.signs[rows]
-    starts = np.cumsum([0, *(variants.size for _, variants, _ in parts)])
-    coef = sparse.csc_array((values, rows, starts), shape=(columns.means.size, len(fits)))
+    # A path runs downwards, however its lambdas are listed.
+    order = np.argsort(-lambdas, kind="stable")
+    fits, rows, values, ends = [], bytearray(), bytearray(), [0]
+    for first in range(0, order.size, _CHUNK):
+        for fit in solver.fit(lambdas[order[first : first + _CHUNK]]):
+            _, variants, own = columns.problem.by_variant(fit.columns, fit.coefficients)
+            rows += variants.data
+            values += (own * columns.signs[variants]).data
+            ends.append(ends[-1] + variants.size)
+            fits.append(fit._replace(columns=np.empty(0, np.uint32), coefficients=np.empty(0)))
+    starts = np.array(ends, dtype=np.int32 if ends[-1] < 2**31 else np.int64)
+    parts = np.frombuffer(values), np.frombuffer(rows, np.int32), starts
+    coef = sparse.csc_array(parts, shape=(columns.means.size, order.size))
     coef.eliminate_zeros()
     coef.sort_indices()
-    return coef
+    if np.all(np.diff(order) > 0):
+        return fits, coef
+    places = np.argsort(order)
+    return [fits[place] for place in places], coef[:, places]
