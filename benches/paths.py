@@ -28,8 +28,8 @@ CONTESTS = [
     ("skglm", "sparse-group-lasso"),
     ("glmnet", "lasso"),
 ]
-#: These need a dense matrix.
-TOO_LARGE = {("grpreg", "exome"), ("skglm", "exome")}
+#: These need a dense matrix, which on `exome` does not fit, and on `mid` takes skglm too long.
+TOO_LARGE = {("grpreg", "exome"), ("skglm", "exome"), ("skglm", "mid")}
 CONVEX = ("plain-group-lasso", "group-lasso", "sparse-group-lasso", "lasso")
 TOLERANCES = (1e-4, 5e-5, 2e-5, 1e-5, 5e-6, 2e-6, 1e-6)
 

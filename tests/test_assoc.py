@@ -256,6 +256,22 @@ def test_several_caps_and_other_weights(cohort, files, tmp_path):
     assert "has no weight" in partial.excluded["reason"]
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id w\nv0 NA\nv1 1\n", "line 2 has a weight that is negative or missing"),
+        ("v0 1\nv1 high\n", "line 2 has 'high'"),
+        ("v0 1\nv0 2\n", "give 'v0' different weights"),
+        ("1 v0\n2 v1\n", "a variant and then its weight"),
+        ("rs1 1\n", "names no variant of the genotypes"),
+    ],
+)
+def test_faulty_weights(files, text, message, tmp_path):
+    (tmp_path / "weights").write_text(text)
+    with pytest.raises(rs.InputError, match=message):
+        rs.assoc(rs.Study.from_files(**files), weights=tmp_path / "weights")
+
+
 def test_genomic_control_and_bonferroni():
     cohort = random_cohort(45, genes=60)
     cohort.y += np.nan_to_num(cohort.calls) @ np.random.default_rng(1).normal(

@@ -61,8 +61,8 @@ pub fn test(form: &Form, size: usize, [skat, burden]: [f64; 2]) -> Answer {
 
 /// Given x, the first of kappa's scores has the squared mean `shared x`.
 fn exactly(kappa: &Form, shared: f64, lines: &[[f64; 2]], least: f64) -> f64 {
-    let links = kappa.rows.iter().skip(1).map(|row| row[1]).chain([0.0]);
-    let mut rows: Vec<_> = kappa.rows.iter().zip(links).map(|(row, link)| [row[0], link]).collect();
+    let below = kappa.rows.iter().skip(1).map(|row| row[1]).chain([0.0]);
+    let mut rows: Vec<_> = kappa.rows.iter().zip(below).map(|(row, link)| [row[0], link]).collect();
     rows.reverse();
     let mut form = Form { rows, ..*kappa };
     let ln_tail = |x: f64, limit: f64| {
