@@ -22,11 +22,14 @@ const NODES: usize = 8;
 
 /// The statistics are SKAT's and the burden's, and the gene has `size` variants.
 pub fn test(form: &Form, size: usize, [skat, burden]: [f64; 2]) -> Answer {
-    let size = size as f64;
+    // What rho multiplies the burden's direction by, relative to the others.
+    let stretch = |rho: f64| 1.0 + rho * size as f64 / (1.0 - rho);
     let forms = RHOS.map(|rho| {
-        let (mut own, stretch) = (form.scaled(1.0 - rho), 1.0 + rho * size / (1.0 - rho));
-        own.rows[0][0] *= stretch;
-        own.rows.iter_mut().skip(1).take(1).for_each(|row| row[1] *= stretch);
+        let mut own = form.scaled(1.0 - rho);
+        own.rows[0][0] *= stretch(rho);
+        if let Some(second) = own.rows.get_mut(1) {
+            second[1] *= stretch(rho);
+        }
         own
     });
     let tails =
@@ -48,7 +51,7 @@ pub fn test(form: &Form, size: usize, [skat, burden]: [f64; 2]) -> Answer {
         .map(|(own, rho)| {
             let quantile =
                 if deep { own.quantile(least) } else { moment_quantile(own, least.exp()) };
-            [quantile / (1.0 - rho), first * (1.0 + rho * size / (1.0 - rho))]
+            [quantile / (1.0 - rho), first * stretch(rho)]
         })
         .collect();
     let (ln_p, method) = if deep {
@@ -82,7 +85,7 @@ fn as_published(kappa: &Form, shared: f64, lines: &[[f64; 2]], least: f64) -> f6
     let lines: Vec<_> = lines.iter().map(line).collect();
     let low = (mean - 4.5 * (2.0 * square).sqrt()).max(0.0);
     let high = lines.iter().map(|line| line[0]).fold(f64::MAX, f64::min).max(low);
-    let ln_tail = interpolate(|root| kappa.tail(root * root), low.sqrt(), high.sqrt(), NODES);
+    let ln_tail = interpolate(|root| kappa.tail(root * root), low.sqrt(), high.sqrt());
     integrate(|_, limit| ln_tail(limit.sqrt()).min(0.0), &lines, low, least)
 }
 
@@ -116,18 +119,13 @@ fn integrate(
 }
 
 /// The polynomial through a function's values at Chebyshev's points, in barycentric form.
-fn interpolate(
-    function: impl Fn(f64) -> f64,
-    low: f64,
-    high: f64,
-    count: usize,
-) -> impl Fn(f64) -> f64 {
+fn interpolate(function: impl Fn(f64) -> f64, low: f64, high: f64) -> impl Fn(f64) -> f64 {
     let node = |k: usize| {
-        let (sine, cosine) = (PI * (k as f64 + 0.5) / count as f64).sin_cos();
+        let (sine, cosine) = (PI * (k as f64 + 0.5) / NODES as f64).sin_cos();
         let point = low + (high - low) * (1.0 + cosine) / 2.0;
         [point, function(point), if k.is_multiple_of(2) { sine } else { -sine }]
     };
-    let nodes: Vec<[f64; 3]> = (0..count).map(node).collect();
+    let nodes: Vec<[f64; 3]> = (0..NODES).map(node).collect();
     move |x| {
         let terms =
             nodes.iter().map(|[point, value, weight]| (value, weight / (x - point + 1e-200)));

@@ -14,14 +14,9 @@ pub struct Point {
     pub state: Vec<f64>,
 }
 
-impl Point {
-    fn extend_from(&mut self, earlier: &Self, reach: f64) {
-        for (own, earlier) in
-            [(&mut self.parameters, &earlier.parameters), (&mut self.state, &earlier.state)]
-        {
-            own.iter_mut().zip(earlier).for_each(|(x, y)| *x += reach * (*x - y));
-        }
-    }
+/// Moves values on along their line from earlier ones, by `reach` times the gap.
+pub fn carry_on(values: &mut [f64], earlier: &[f64], reach: f64) {
+    values.iter_mut().zip(earlier).for_each(|(x, y)| *x += reach * (*x - y));
 }
 
 struct Pass {
@@ -48,10 +43,11 @@ impl Anderson {
         &self.0[0].result
     }
 
-    /// The latest result, carried on along its line from the oldest one by `reach` times as far.
+    /// The latest result, carried on along its line from the one up to two passes before it.
     pub fn onward(&self, reach: f64) -> Point {
-        let (mut point, oldest) = (self.latest().clone(), &self.0[self.0.len().min(3) - 1].result);
-        point.extend_from(oldest, reach);
+        let (mut point, earlier) = (self.latest().clone(), &self.0[self.0.len().min(3) - 1].result);
+        carry_on(&mut point.parameters, &earlier.parameters, reach);
+        carry_on(&mut point.state, &earlier.state, reach);
         point
     }
 

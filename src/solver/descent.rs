@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use super::Loss;
-use super::anderson::{Anderson, Point};
+use super::anderson::{Anderson, Point, carry_on};
 use crate::control::Control;
 use crate::error::Result;
 use crate::penalty::Penalty;
@@ -126,11 +126,7 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         if reach > 0.0 && reach < 4.0 {
             let mut ahead = here.point.clone();
             ahead.parameters.iter_mut().for_each(|x| *x *= 1.0 + reach);
-            ahead
-                .state
-                .iter_mut()
-                .zip(&before.point.state)
-                .for_each(|(x, y)| *x += reach * (*x - y));
+            carry_on(&mut ahead.state, &before.point.state, reach);
             self.restore(&ahead);
             let mut old = before.point.parameters.as_slice();
             for unit in before.active.iter().map(|&unit| unit as usize) {
@@ -163,22 +159,27 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
                 return Ok(true);
             }
             anderson.push(start, self.point());
-            if let Some(proposal) = anderson.propose() {
-                let mut lowest = self.objective();
-                self.restore(&proposal);
-                if self.keep_if_under(lowest, anderson.latest()).is_none() {
-                    // Anderson's mean heads for saddles too. Away from one, the passes drift.
-                    let mut best = anderson.latest().clone();
-                    for reach in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0] {
-                        let further = anderson.onward(reach);
-                        self.restore(&further);
-                        let Some(lower) = self.keep_if_under(lowest, &best) else { break };
-                        (lowest, best) = (lower, further);
-                    }
-                }
-            }
+            self.accelerate(&anderson);
         }
         Ok(false)
+    }
+
+    /// Moves on from the latest pass, if that lowers the objective.
+    fn accelerate(&mut self, anderson: &Anderson) {
+        let Some(proposal) = anderson.propose() else { return };
+        let mut lowest = self.objective();
+        self.restore(&proposal);
+        if self.keep_if_under(lowest, anderson.latest()).is_some() {
+            return;
+        }
+        // Anderson's mean heads for saddles too. Away from one, the passes drift.
+        let mut best = anderson.latest().clone();
+        for reach in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0] {
+            let further = anderson.onward(reach);
+            self.restore(&further);
+            let Some(lower) = self.keep_if_under(lowest, &best) else { break };
+            (lowest, best) = (lower, further);
+        }
     }
 
     /// Returns the largest move.

@@ -30,7 +30,7 @@ from raresieve.variants import match_variants
 
 _DEFAULT_MAF = 0.01
 _OTHER_DEFAULTS = {"granvil": 0.05, "vt": 0.05, "cmc": None}
-_MEDIAN_CHI_SQUARE = 0.4549364231195724
+_MEDIAN_CHI_SQUARE = _core.chi_square_of(math.log10(2))
 _LEVEL = 0.05
 _COLUMNS = (
     "gene",

@@ -1,6 +1,7 @@
 """One trait's joint model, addressed by candidate. Evidence is minus log10 p."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +35,14 @@ class JointModel:
         self.alone_is_exact: NDArray[np.bool_] = exact
         self.terms: list[int] = []
         self._known: dict[tuple[int, frozenset[int]], float] = {}
-        self._empty = empty_model(trait, null, null.residual)
+        self._null, self._least_df = null, least_df(self._model)
         if candidates.forced:
             for single in range(candidates.genes.size, len(candidates)):
                 self.add(single)
 
     @property
     def is_full(self) -> bool:
-        return self._model.df <= least_df(self._empty)
+        return self._model.df <= self._least_df
 
     @property
     def free_terms(self) -> list[int]:
@@ -106,6 +107,10 @@ class JointModel:
         first = dict(reversed(list(zip(hashes, variants, strict=False))))
         pairs = zip(alike.tolist(), hashes[len(variants) :], strict=True)
         return {variant: first[hashed] for variant, hashed in pairs if hashed in first}
+
+    @cached_property
+    def _empty(self) -> _core.Model:
+        return empty_model(self.trait, self._null, self._null.residual)
 
     def _place(self, term: int | None) -> int | None:
         return None if term is None else self.terms.index(term)

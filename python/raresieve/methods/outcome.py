@@ -75,16 +75,19 @@ class Thresholds:
     def for_gene(self, *, entering: int) -> float:
         """In a model with so many more genes."""
         genes = self.model.candidates.genes.size
-        place = sum(term < genes for term in self.model.terms) + entering
+        place = self._inside() + entering
         return math.log10(genes / (CHANCE_SHARE * self.fdr * place))
 
     def for_best_of(self, evidence: list[float]) -> float:
         """For the most of these genes that could enter together: a step up, as in BH."""
         ranked = -np.sort(-np.array(evidence))
-        inside = sum(map(self.model.candidates.is_gene, self.model.terms))
-        relief = np.log10((inside + 1 + np.arange(ranked.size)) / (inside + 1))
+        first = self._inside() + 1
+        relief = np.log10((first + np.arange(ranked.size)) / first)
         passing = np.flatnonzero(ranked >= self.for_gene(entering=1) - relief)
         return self.for_gene(entering=int(passing.max(initial=0)) + 1)
+
+    def _inside(self) -> int:
+        return sum(map(self.model.candidates.is_gene, self.model.terms))
 
 
 def assess(model: JointModel, search: Search, fdr: float, seed: int) -> Outcome:

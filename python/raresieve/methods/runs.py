@@ -61,10 +61,11 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
         raise InputError("; ".join(failures[:5]))
     for message in failures:
         log.warning("%s", message)
-    given = {key: value for key, value in asdict(options).items() if value is not None}
+    settings = asdict(options)
+    given = {key: value for key, value in settings.items() if value is not None}
     record = {
         "version": _core.__version__,
-        "options": asdict(options) | asdict(study.options) | given | {"threads": run.core.threads},
+        "options": settings | asdict(study.options) | given | {"threads": run.core.threads},
         "inputs": study.inputs,
         "traits": records,
         "seconds": {stage: round(s, 3) for stage, s in (study.seconds | run.seconds).items()},
