@@ -53,9 +53,9 @@ def gene_columns(name: str) -> tuple[sparse.csc_array, np.ndarray]:
     varies = (counts > 0) & (counts < 2 * study.genotypes.samples.height)
     if not cache.exists():
         rows, values = [], []
-        for codes in map(study.genotypes.calls.alt_codes, study.genes.variant[varies]):
+        for codes in map(study.genotypes.calls.alt_copies, study.genes.variant[varies]):
             rows.append(np.flatnonzero(codes > 0).astype(np.int32))
-            values.append(codes[rows[-1]])
+            values.append(codes[rows[-1]].astype(np.uint8))
         starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
         parts = np.concatenate(values), np.concatenate(rows), starts
         sparse.save_npz(cache, sparse.csc_array(parts, (codes.size, len(rows))), compressed=False)

@@ -91,19 +91,54 @@ def write_rows(path, rows, separator="\t"):
     return path
 
 
-def write_records(path, ids, records):
-    """Each record is CHROM, POS, ID, REF, ALT, FILTER and the list of calls."""
+def write_records(path, ids, records, keys="GT", info=None):
+    """Each record is CHROM, POS, ID, REF, ALT, FILTER and the list of calls.
+
+    `info` is a header line, and then each record's INFO.
+    """
     header = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *ids]
-    rows = [(*site, ".", passed, ".", "GT", *calls) for *site, passed, calls in records]
-    meta = ["##fileformat=VCFv4.2", '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">']
+    records = list(records)
+    declared, *fields = info or ["##source=tests", *["."] * len(records)]
+    rows = [
+        (*site, ".", passed, own, keys, *calls)
+        for (*site, passed, calls), own in zip(records, fields, strict=True)
+    ]
+    meta = [
+        "##fileformat=VCFv4.2",
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">',
+        '##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage">',
+        declared,
+        *(f"##contig=<ID={chrom}>" for chrom in dict.fromkeys(row[0] for row in rows)),
+    ]
     return write_rows(path, [*zip(meta), header, *rows])
 
 
-def write_vcf(path, calls, ids, first=0):
+def write_vcf(path, calls, ids, first=0, info=None):
     """Variant j is `vj`, at position 10 (j + 1) of chromosome 1."""
     texts = np.array(["0/0", "0/1", "1/1", "./."])[np.nan_to_num(calls, nan=3).astype(int)]
     sites = ((1, 10 * (j + 1), f"v{j}", "A", "C", "PASS", c) for j, c in enumerate(texts.T, first))
-    return write_records(path, ids, sites)
+    return write_records(path, ids, sites, info=info)
+
+
+def write_dosages(path, dosages, ids):
+    texts = np.where(np.isnan(dosages), ".", dosages.astype(str))
+    sites = ((1, 10 * (j + 1), f"v{j}", "A", "C", "PASS", c) for j, c in enumerate(texts.T))
+    return write_records(path, ids, sites, "DS")
+
+
+def blurred(calls, seed=0):
+    """Dosages near the calls, in steps that every format can hold. A third of the variants are
+    uncertain in every sample, and a third in a few."""
+    rng = np.random.default_rng(seed)
+    unsure = rng.random(calls.shape) < np.resize([1, 0.02, 0], calls.shape[1])
+    noise = unsure * np.where(
+        calls > 0, rng.integers(-64, 65, calls.shape), rng.integers(3, size=calls.shape)
+    )
+    return np.clip(calls + noise / 256, 0, 2)
+
+
+def reasons(result, kind):
+    return dict(result.excluded.filter(kind=kind).select("id", "reason").iter_rows())
 
 
 def write_bed(prefix, calls, ids):

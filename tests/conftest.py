@@ -36,6 +36,15 @@ def plink2(tmp_path):
 
 
 @pytest.fixture
+def bcftools(tmp_path):
+    if not shutil.which("bcftools"):
+        pytest.skip("bcftools is not installed")
+    return lambda *arguments: subprocess.run(
+        ["bcftools", *map(str, arguments)], check=True, capture_output=True, cwd=tmp_path
+    )
+
+
+@pytest.fixture
 def command(tmp_path):
     def run(*arguments, status=0, **options):
         flags = [text for name, value in options.items() for text in (f"--{name}", value)]

@@ -16,7 +16,36 @@ LAYOUTS = {
     "refFlat": lambda gene, body: (gene, "NM_1", *body),
     "genePred": lambda gene, body: (gene, *body),
     "refGene": lambda gene, body: (585, "NM_1", *body, 0, gene, "cmpl", "cmpl", "0,0,"),
+    "BED": lambda gene, body: (
+        *(body[0], *body[2:4], gene, 0, body[1], *body[4:6], 0, body[6]),
+        *(("100,100,", "0,200,") if body[6] == 2 else ("300", "0")),
+    ),
 }
+FEATURES = [
+    ("A", "exon", 101, 200),
+    ("A", "exon", 301, 400),
+    ("A", "CDS", 151, 200),
+    ("RNA", "exon", 101, 400),
+]
+
+
+def gtf():
+    features = [*FEATURES, ("A", "CDS", 301, 347), ("A", "stop_codon", 348, 350)]
+    text = 'gene_id "id{0}"; transcript_id "t{0}"; gene_name "{0}";'
+    return [
+        ("1", ".", kind, a, b, ".", "+", ".", text.format(gene)) for gene, kind, a, b in features
+    ]
+
+
+def gff3():
+    features = [
+        (kind, a, b, f"Parent=t{gene}") for gene, kind, a, b in [*FEATURES, ("A", "CDS", 301, 350)]
+    ]
+    for gene, name in (("A", "%41"), ("RNA", "RNA")):
+        features.append(("mRNA", 101, 400, f"ID=t{gene};Parent=g{gene};Name={gene}-001"))
+        features.append(("gene", 101, 400, f"ID=g{gene};Name={name}"))
+    rows = [("NC_000001.11", ".", kind, a, b, ".", "+", ".", text) for kind, a, b, text in features]
+    return [("##gff-version 3",), *rows, ("##FASTA",), (">1",), ("ACGT",)]
 
 
 @pytest.fixture
@@ -35,9 +64,12 @@ def members(path, sites, region="coding"):
     return found, genes.excluded.select("id", "reason").rows()
 
 
-@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
-def test_a_gene_is_its_coding_exons_and_splice_sites(layout, sites, tmp_path):
-    path = write_rows(tmp_path / "g.txt", [layout("A", CODING), layout("RNA", NON_CODING)])
+FILES = {name: [row("A", CODING), row("RNA", NON_CODING)] for name, row in LAYOUTS.items()}
+
+
+@pytest.mark.parametrize("rows", [*FILES.values(), gtf(), gff3()], ids=[*FILES, "GTF", "GFF3"])
+def test_a_gene_is_its_coding_exons_and_splice_sites(rows, sites, tmp_path):
+    path = write_rows(tmp_path / "g.txt", rows)
     assert members(path, sites) == ({"A": [151, 202, 299, 350, 149]}, [("RNA", "non-coding")])
     spans, _ = members(path, sites, "span")
     assert spans["A"] == spans["RNA"] == [101, 150, 151, 202, 203, 298, 299, 350, 351, 400, 149]
@@ -103,3 +135,59 @@ def test_perc_regions_are_merged_spans_of_single_loci(sites, tmp_path):
     found, excluded = members(write_rows(tmp_path / "g.txt", rows), sites, "perc")
     assert {gene: len(own) for gene, own in found.items()} == {"A:B": 13, "C": 2}
     assert excluded == [("TWICE", "has several loci"), ("SHORT", "under 500 bases long")]
+
+
+SETS = {
+    "SetID": "A v100\nA v101\nB v150\nB v151\n",
+    "swapped": "v100,A\nv101,A\nv150,B\nv151,B\n",
+    "header": "My genes\nSNP;note;Gene\nv100;x;A\nv101;;A\nv150;x;B\nv151;x;B\n",
+    "set list": "A 1 100 v100,v101\nB 1 150 v150,v151\n",
+    "quoted set list": 'A,1,100,"v100,v101"\nB,1,150,"v150,v151"\n',
+    "old SAIGE": "A\t1:100_A/C\t1:101_A/C\nB\t1:150_A/C\t1:151_A/C\t1:9_A/C\n",
+    "SAIGE": "A var v100 v101\nA anno lof lof\nB var v150 1:151:A:C\nB anno a b\nB weight 1 2\n",
+    "BED": "track name=exons\nchr1\t99\t100\tA\nchr1\t100\t101\tA\n1\t149\t151\tB\n",
+}
+
+
+@pytest.mark.parametrize("text", SETS.values(), ids=SETS)
+def test_every_kind_of_list_gives_the_same_genes(text, sites, tmp_path):
+    (tmp_path / "g.txt").write_text(text)
+    found, _ = members(tmp_path / "g.txt", sites.filter(sites["pos"] != 149))
+    assert found == {"A": [100, 101], "B": [150, 151]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A var v100 v101\nA anno lof\n", "line 2 does not have one entry for each"),
+        ("A var v100\nA weight heavy\n", "line 2 has a weight that is not"),
+        ("A var v100\nA var v101\n", "line 2 repeats"),
+        ("A 1 100 v100,v101\nB 1 x v150,v151\n", "line 2 has the position 'x'"),
+        ("chr1 5 9 A\nchr1 9 5 B\n", "line 2 has an end before its start"),
+        ("v100 A lof\nv100 B lof\n", "goes to --annotations"),
+    ],
+)
+def test_a_faulty_gene_file_is_named(text, message, sites, tmp_path):
+    (tmp_path / "g.txt").write_text(text)
+    with pytest.raises(rs.InputError, match=message):
+        members(tmp_path / "g.txt", sites)
+
+
+def test_an_id_that_spells_an_allele_means_only_that_alt(tmp_path):
+    record = (1, 5, "1:5:A:C", "A", "C,G", ".", ["1/2"])
+    sites = rs.open_genotypes(write_records(tmp_path / "a.vcf", "a", [record])).sites
+    genes = index_genes(read_genes(write_rows(tmp_path / "g", [("A", "1:5:A:C")]), "coding"), sites)
+    assert genes.variant.tolist() == [0]
+
+
+def test_ensembls_gff3_and_gtf_agree_with_each_other_and_mostly_with_refseq(data):
+    sites = rs.open_genotypes(data / "1kg_exome_grch38/exons_chr21.vcf.gz").sites
+    files = "genes/test.gff.gz", "genes/test.gtf.gz", "1kg_exome_grch38/ncbiRefSeq_hg38.txt.gz"
+    gff, gtf, refseq = (members(data / name, sites)[0] for name in files)
+    assert len(gtf) >= 5
+    assert gtf == {gene: gff[gene] for gene in gtf}
+    shared = gff.keys() & refseq.keys()
+    assert len(shared) > 170
+    assert sum(gff[gene] == refseq[gene] for gene in shared) > 0.6 * len(shared)
+    for name in ("gencode-v19.gtf", "refFlat_hg19_6col.txt.gz", "hg19_refFlat.subset.txt.gz"):
+        assert read_genes(data / "genes" / name, "coding").intervals.height

@@ -7,15 +7,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import raresieve as rs
-from cohorts import write_rows
+from cohorts import reasons, write_rows
 
 
 def edit(path, change):
     change(pl.read_csv(path, separator="\t")).write_csv(path, separator="\t")
-
-
-def reasons(result, kind):
-    return dict(result.excluded.filter(kind=kind).select("id", "reason").iter_rows())
 
 
 def test_everything_left_out_has_a_reason_and_the_counts_add_up(cohort, tmp_path):
@@ -85,7 +81,7 @@ def test_covariates_in_the_trait_table_must_be_named(files):
     [
         ("X" + pl.col("IID"), "has P0, P1, P2, and .* has XP0, XP1, XP2"),
         (pl.col("IID") + "_" + pl.col("IID"), "FID_IID"),
-        (pl.col("IID").replace("P1", "P0"), "'P0' is repeated"),
+        (pl.col("IID").replace("P1", "P0"), "'P0' is repeated.*--repeated mean"),
     ],
 )
 def test_ids_that_cannot_be_joined(files, ids, message):
@@ -120,8 +116,8 @@ def test_the_same_file_twice_counts_once(files, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"X": np.full((20, 2), 0.5)}, "must be 0, 1, 2 or NaN"),
-        ({"X": np.full((20, 2), -1)}, "must be 0, 1, 2 or NaN"),
+        ({"X": np.full((20, 2), 2.5)}, "must be from 0 to 2"),
+        ({"X": np.full((20, 2), -1)}, "must be from 0 to 2"),
         ({"y": np.arange(19)}, "19 rows"),
         ({"groups": ["A"]}, "1 labels"),
         ({"covariates": np.full(20, np.inf)}, "infinite"),

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from raresieve._core import __version__
     from raresieve.genotypes import Genotypes, open_genotypes
     from raresieve.methods.assoc import assoc, associate
+    from raresieve.methods.check import check
     from raresieve.methods.fit_path import Path, fit_path
     from raresieve.methods.selection import select
     from raresieve.results import Result
@@ -23,6 +24,7 @@ __all__ = [
     "__version__",
     "assoc",
     "associate",
+    "check",
     "fit_path",
     "open_genotypes",
     "select",
@@ -37,6 +39,7 @@ _HOMES = {
     "__version__": "_core",
     "assoc": "methods.assoc",
     "associate": "methods.assoc",
+    "check": "methods.check",
     "fit_path": "methods.fit_path",
     "open_genotypes": "genotypes",
     "select": "methods.selection",

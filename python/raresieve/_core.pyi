@@ -1,4 +1,4 @@
-"""The Rust core. Evidence is minus log10 p. Codes are ALT copies, with 3 for a missing call."""
+"""The Rust core. Evidence is minus log10 p. A level is ALT copies times 2^14, or 65535."""
 
 from collections.abc import Callable, Sequence
 from os import PathLike
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "MAX_SAMPLES",
     "Calls",
     "Cohort",
     "Model",
@@ -22,15 +23,25 @@ __all__ = [
     "chi_square_of",
     "deflate",
     "normal_quantiles",
+    "read_bgen",
+    "read_vcf",
 ]
 __version__: str
+MAX_SAMPLES: int
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Starts: TypeAlias = NDArray[np.uintp]
 _Answers: TypeAlias = tuple[list[_Floats], NDArray[np.uint8]]
 _Scan: TypeAlias = tuple[_Floats, NDArray[np.bool_]]
+#: The calls; the sample names; a tab-separated line for each ALT; each sample's haploid calls on
+#: X; and whether dosages on X came with no ploidy.
+_Read: TypeAlias = tuple[Calls, list[str], bytes, list[int], bool]
 
+def read_vcf(runtime: Runtime, path: PathLike[str], field: str | None) -> _Read:
+    """`field` is the one preferred, GT or DS. With None, no sample is read."""
+
+def read_bgen(runtime: Runtime, path: PathLike[str]) -> _Read: ...
 def normal_quantiles(p: _Floats) -> _Floats: ...
 def chi_square_of(log10p: float) -> float:
     """The statistic on one degree of freedom that has this evidence."""
@@ -47,10 +58,6 @@ class Runtime:
 @final
 class Calls:
     @staticmethod
-    def read_vcf(runtime: Runtime, path: PathLike[str]) -> tuple[Calls, list[str], bytes]:
-        """The calls, the sample names, and a tab-separated line for each ALT."""
-
-    @staticmethod
     def read_bed(runtime: Runtime, path: PathLike[str], samples: int, variants: int) -> Calls: ...
     @staticmethod
     def read_pgen(runtime: Runtime, path: PathLike[str], samples: int, alts: _Indices) -> Calls:
@@ -59,10 +66,10 @@ class Calls:
     @staticmethod
     def read_store(runtime: Runtime, path: PathLike[str]) -> Calls: ...
     @staticmethod
-    def from_dense(runtime: Runtime, codes: NDArray[np.uint8]) -> Calls: ...
+    def from_dense(runtime: Runtime, levels: NDArray[np.uint16]) -> Calls: ...
     @staticmethod
     def from_sparse(
-        runtime: Runtime, samples: int, starts: _Starts, rows: _Indices, codes: NDArray[np.uint8]
+        runtime: Runtime, samples: int, starts: _Starts, rows: _Indices, levels: NDArray[np.uint16]
     ) -> Calls:
         """From compressed columns with sorted, distinct rows."""
 
@@ -84,17 +91,35 @@ class Calls:
     def shape(self) -> tuple[int, int]:
         """Samples and variants."""
 
-    def alt_codes(self, variant: int) -> NDArray[np.uint8]: ...
-    def allele_counts(self) -> tuple[_Indices, _Indices]:
+    @property
+    def has_dosages(self) -> bool: ...
+    def alt_copies(self, variant: int) -> _Floats: ...
+    def allele_counts(self, runtime: Runtime) -> tuple[_Floats, _Indices]:
         """ALT alleles and called alleles."""
+
+    def with_sexes(self, male: NDArray[np.bool_], ploidy: NDArray[np.uint8]) -> Calls:
+        """The same calls, counted by each variant's `Ploidy`."""
+
+    def male_calls(
+        self, runtime: Runtime, male: NDArray[np.bool_], variants: _Indices
+    ) -> list[list[int]]:
+        """For each variant, the males with 0, 1 and 2 copies of ALT."""
+
+    def conform(self, runtime: Runtime, double: bool) -> Calls:
+        """Without the calls that the sexes rule out. `double` doubles the males' first."""
 
 @final
 class Cohort:
     def __new__(cls, runtime: Runtime, calls: Calls, analysed: NDArray[np.bool_]) -> Self: ...
     @property
     def size(self) -> int: ...
-    def counts(self) -> tuple[_Indices, _Indices]:
-        """Minor alleles and missing calls."""
+    def counts(self) -> tuple[_Indices, _Floats, _Indices]:
+        """Minor alleles, their frequency, and samples with a call."""
+
+    def info(self) -> _Floats: ...
+    def unlinked(self, runtime: Runtime, variants: _Indices, samples: _Indices) -> _Indices: ...
+    def relationship_times(self, runtime: Runtime, variants: _Indices, vectors: _Floats) -> _Floats:
+        """`X X' V` for scaled variants that are not centred."""
 
     def minor_is_alt(self, variants: _Indices) -> NDArray[np.bool_]: ...
     def carriers(self, runtime: Runtime, variants: _Indices, starts: _Starts) -> _Indices:
@@ -129,7 +154,11 @@ class Model:
 class Screen:
     @staticmethod
     def start(
-        runtime: Runtime, empty: Model, variants: _Indices, starts: _Starts
+        runtime: Runtime,
+        empty: Model,
+        variants: _Indices,
+        starts: _Starts,
+        masks: NDArray[np.uint64],
     ) -> tuple[Screen, _Scan]:
         """Also gives each gene's evidence alone, and whether that is exact."""
 
@@ -229,6 +258,6 @@ class Tester:
         weights: _Floats,
         seed: int,
     ) -> _Answers:
-        """By gene and then by test. `weights` has one for every variant."""
+        """By gene and then by test. `weights` has one for each variant of each gene."""
 
     def variants(self, runtime: Runtime, ids: _Indices) -> _Answers: ...

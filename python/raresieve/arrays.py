@@ -10,13 +10,15 @@ from raresieve import _core, exclusions
 from raresieve.covariates import Covariates, Floats
 from raresieve.errors import InputError
 from raresieve.genes import Genes, gene_numbers, genes_from_pairs
-from raresieve.genotypes import MISSING_CODE, Genotypes
+from raresieve.genotypes import Genotypes
 from raresieve.io.shard import with_counts
 from raresieve.io.tables import sample_ids
 from raresieve.phenotypes import Phenotypes
 from raresieve.runtime import Run
 
 _NOTHING = exclusions.rows("sample", [], "")
+# The core holds one copy as this level, and a missing call as the largest.
+_ONE, _NO_LEVEL = 1 << 14, 0xFFFF
 
 
 def numeric_matrix(matrix: Any) -> Any:
@@ -37,19 +39,21 @@ def numeric_matrix(matrix: Any) -> Any:
     return matrix
 
 
-def calls_if_any(matrix: Any, run: Run) -> _core.Calls | None:
-    """None unless a `numeric_matrix` holds only 0, 1, 2 and NaN."""
+def calls_if_any(matrix: Any, run: Run, *, dosages: bool = False) -> _core.Calls | None:
+    """None unless a `numeric_matrix` holds only 0, 1, 2 and NaN, or also `dosages` between."""
     values = _values(matrix)
     with np.errstate(invalid="ignore"):
-        codes = values.astype(np.uint8)
-    wrong = (codes != values) | (codes > 2)
-    if wrong.any():
-        if not np.isnan(values[wrong]).all():
+        levels = values.astype(np.uint16)
+    others = (levels != values) | (levels > 2)
+    levels *= _ONE
+    if others.any():
+        rest = values[others].astype(float)
+        if not (np.isnan(rest) | (dosages & (rest >= 0) & (rest <= 2))).all():
             return None
-        codes[wrong] = MISSING_CODE
+        levels[others] = np.nan_to_num(np.round(rest * _ONE), nan=_NO_LEVEL)
     if isinstance(matrix, np.ndarray):
-        return _core.Calls.from_dense(run.core, codes)
-    return _core.Calls.from_sparse(run.core, *_pattern(matrix), codes)
+        return _core.Calls.from_dense(run.core, levels)
+    return _core.Calls.from_sparse(run.core, *_pattern(matrix), levels)
 
 
 def real_predictors(matrix: Any, order: NDArray[np.uint32]) -> _core.Predictors:
@@ -77,7 +81,7 @@ def group_columns(groups: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[
 
 def complete_regression(y: Any, covariates: Any, samples: int) -> tuple[Floats, Covariates]:
     """One response and its covariates, with nothing missing."""
-    phenotypes = phenotypes_from_arrays(y, covariates, samples, [])
+    phenotypes = phenotypes_from_arrays(y, covariates, np.ones(samples, dtype=bool), [])
     response, *others = phenotypes.traits.values()
     if others:
         raise InputError("y must be one column")
@@ -89,8 +93,8 @@ def complete_regression(y: Any, covariates: Any, samples: int) -> tuple[Floats, 
 
 
 def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
-    if (calls := calls_if_any(numeric_matrix(matrix), run)) is None:
-        raise InputError("X holds other values, but genotypes must be 0, 1, 2 or NaN")
+    if (calls := calls_if_any(numeric_matrix(matrix), run, dosages=True)) is None:
+        raise InputError("X holds other values, but genotypes must be from 0 to 2, or NaN")
     samples, count = calls.shape
     names = [str(name) for name in getattr(matrix, "columns", range(count))]
     sites = pl.DataFrame({"id": pl.Series(names, dtype=pl.String)}).with_columns(
@@ -101,7 +105,7 @@ def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
         filter=pl.lit("."),
     )
     return Genotypes(
-        calls, sample_ids(pl.int_range(samples, eager=True)), with_counts(sites, calls)
+        calls, sample_ids(pl.int_range(samples, eager=True)), with_counts(sites, calls, run)
     )
 
 
@@ -114,8 +118,9 @@ def genes_from_labels(groups: Any, sites: pl.DataFrame) -> Genes:
 
 
 def phenotypes_from_arrays(
-    y: Any, covariates: Any, samples: int, categorical: list[str]
+    y: Any, covariates: Any, chosen: NDArray[np.bool_], categorical: list[str]
 ) -> Phenotypes:
+    samples = chosen.size
     traits = _columns(y, "y", samples)
     if text := [trait.name for trait in traits if trait.dtype == pl.String]:
         raise InputError(f"y: the trait '{text[0]}' holds text, not numbers")
@@ -124,9 +129,9 @@ def phenotypes_from_arrays(
         raise InputError(f"covariates: no column '{unknown[0]}'")
     columns = [c.cast(pl.String) if c.name in categorical else c for c in columns]
     return Phenotypes(
-        {trait.name: trait.cast(pl.Float64).to_numpy() for trait in traits},
-        Covariates.encode(samples, columns, "covariates"),
-        np.ones(samples, dtype=bool),
+        {trait.name: np.where(chosen, trait.cast(pl.Float64), np.nan) for trait in traits},
+        Covariates.encode(samples, zip(columns), "covariates"),
+        chosen,
         _NOTHING,
     )
 

@@ -24,6 +24,12 @@ class Reason(IntEnum):
     NO_GENE = 5
     TOO_COMMON = 6
     NO_WEIGHT = 7
+    NOT_EXTRACTED = 8
+    EXCLUDED = 9
+    LOW_INFO = 10
+    NO_LABEL = 11
+    NO_MASK = 12
+    ALT_IS_MAJOR = 13
 
 
 _TEXT = {
@@ -34,6 +40,12 @@ _TEXT = {
     Reason.NO_GENE: "in no gene",
     Reason.TOO_COMMON: "over the frequency cap",
     Reason.NO_WEIGHT: "has no weight",
+    Reason.NOT_EXTRACTED: "not in --extract",
+    Reason.EXCLUDED: "in --exclude",
+    Reason.LOW_INFO: "under --min-info",
+    Reason.NO_LABEL: "has no label",
+    Reason.NO_MASK: "its label is in no mask",
+    Reason.ALT_IS_MAJOR: "its label describes ALT, which is the major allele",
 }
 
 

@@ -1,6 +1,6 @@
 """Which variants belong to which gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -8,10 +8,15 @@ from numpy.typing import NDArray
 
 from raresieve import exclusions
 from raresieve.errors import InputError
-from raresieve.io.gene_files import GeneRegions, GeneSets
+from raresieve.io.gene_regions import GeneRegions
+from raresieve.io.gene_sets import GeneSets
+from raresieve.masks import Masks
 from raresieve.variants import match_variants, standard_chrom, unmatched_entries, variant_names
 
 Indices = NDArray[np.int64]
+
+#: Several times what the longest coding sequence has in a million people.
+MAX_GENE_VARIANTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -22,26 +27,58 @@ class Genes:
     gene: NDArray[np.uint32]
     variant: NDArray[np.uint32]
     excluded: pl.DataFrame
+    #: `member` and `label`. A membership may have any number.
+    labels: pl.DataFrame | None = None
+    masks: Masks | None = None
+    #: The gene file's weight for each membership, or NaN.
+    weights: NDArray[np.float64] | None = None
 
     @classmethod
     def none(cls) -> "Genes":
         table, empty = pl.DataFrame(schema={"gene": pl.String}), np.empty(0, dtype=np.uint32)
         return cls(table, empty, empty, exclusions.rows("gene", [], ""))
 
+    def members(self, entries: pl.DataFrame) -> pl.DataFrame:
+        """The entries that are memberships, by `row` and any `gene`, with that `member`."""
+        own = pl.DataFrame({"gene": self.table["gene"].gather(self.gene), "row": self.variant})
+        key = ["gene", "row"] if "gene" in entries else ["row"]
+        return own.with_row_index("member").join(entries, key, maintain_order="left")
+
+    def labelled_by(self, entries: pl.DataFrame) -> "Genes":
+        labels = self.members(entries).select("member", "label").drop_nulls()
+        return replace(
+            self, labels=labels.filter(pl.col("label") != "").unique(maintain_order=True)
+        )
+
+
+def placed(sets: GeneSets, sites: pl.DataFrame) -> pl.DataFrame:
+    """The entries that name variants of the genotypes, with their `entry` and `row`."""
+    if "row" in sets.members:
+        return sets.members.with_row_index("entry")
+    matches = match_variants(sets.members["variant"], sites).rename({"variant": "row"})
+    return sets.members.drop("variant")[matches["entry"]].hstack(matches)
+
 
 def index_genes(definition: GeneSets | GeneRegions, sites: pl.DataFrame) -> Genes:
     if isinstance(definition, GeneSets):
         genes = _from_sets(definition, sites)
+        if not genes.variant.size and definition.members.width == 2:
+            swapped = definition.members.select(gene="variant", variant="gene")
+            genes = _from_sets(replace(definition, members=swapped), sites)
     else:
         genes = _from_regions(definition, sites)
     if not genes.variant.size:
-        ours = sites.head(1).with_columns(name=variant_names(sites.head(1))).to_dicts()
-        have = "{name} at {chrom}:{pos}".format(**ours[0]) if ours else "no variants"
-        raise InputError(
-            f"{definition.path}: no gene matches any variant. It has {definition.example}, and "
-            f"the genotypes have {have}. Check that both use the same genome build and names"
-        )
+        raise no_match(definition, sites)
     return genes
+
+
+def no_match(definition: GeneSets | GeneRegions, sites: pl.DataFrame) -> InputError:
+    ours = sites.head(1).with_columns(name=variant_names(sites.head(1))).to_dicts()
+    have = "{name} at {chrom}:{pos}".format(**ours[0]) if ours else "no variants"
+    return InputError(
+        f"{definition.path}: no gene matches any variant. It has {definition.example}, and "
+        f"the genotypes have {have}. Check that both use the same genome build and names"
+    )
 
 
 def gene_numbers(labels: pl.Series, names: pl.Series) -> pl.Series:
@@ -62,15 +99,20 @@ def genes_from_pairs(
 
 
 def _from_sets(sets: GeneSets, sites: pl.DataFrame) -> Genes:
-    entries = sets.members
-    names = entries["gene"].unique(maintain_order=True)
-    numbers = gene_numbers(entries["gene"], names)
-    matches = match_variants(entries["variant"], sites)
-    absent = unmatched_entries(entries["variant"], matches)
-    lost = entries["variant"].gather(absent).unique(maintain_order=True)
-    pairs = matches.select("variant", gene=numbers.gather(matches["entry"]))
-    excluded = exclusions.rows("variant", lost, "in the gene file but not in the genotypes")
-    return genes_from_pairs(names, pairs, sites, excluded)
+    listed, entries = sets.members["variant"], placed(sets, sites)
+    names = sets.members["gene"].unique(maintain_order=True)
+    lost = listed.gather(unmatched_entries(listed, entries)).unique(maintain_order=True)
+    excluded = [
+        exclusions.rows("variant", lost, "in the gene file but not in the genotypes"),
+        *(exclusions.rows("gene", ids, reason) for reason, ids in sets.left_out),
+    ]
+    pairs = entries.select(gene=gene_numbers(entries["gene"], names), variant="row")
+    genes = genes_from_pairs(names, pairs, sites, pl.concat(excluded))
+    if "weight" in entries:
+        own, weights = genes.members(entries), np.full(genes.variant.size, np.nan)
+        weights[own["member"].to_numpy()] = own["weight"].to_numpy()
+        genes = replace(genes, weights=weights)
+    return genes.labelled_by(entries) if "label" in entries else genes
 
 
 def _from_regions(regions: GeneRegions, sites: pl.DataFrame) -> Genes:
@@ -122,6 +164,11 @@ def _in_genome_order(table: pl.DataFrame, pairs: pl.DataFrame, excluded: pl.Data
     place = np.argsort(table["gene"].to_numpy())
     keys = np.sort(place[pairs["gene"].to_numpy()] << 32 | pairs["variant"].to_numpy())
     keys = keys[np.diff(keys, prepend=-1) > 0]
+    if (sizes := np.bincount(keys >> 32)).max(initial=0) > MAX_GENE_VARIANTS:
+        raise InputError(
+            f"the gene '{table['name'][int(sizes.argmax())]}' has {sizes.max():,} variants, and "
+            f"the limit is {MAX_GENE_VARIANTS:,}. Split it, or use its coding variants"
+        )
     return Genes(
         table.select(pl.col("name").alias("gene"), "chrom", "start", "end"),
         (keys >> 32).astype(np.uint32),

@@ -1,6 +1,6 @@
 """Options with their defaults and checks, defined once for the API and the commands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, Literal, Self, get_args, get_origin
@@ -10,6 +10,9 @@ from raresieve.errors import InputError
 StrPath = str | PathLike[str]
 Numbers = str | float | Sequence[float]
 Names = str | Sequence[str] | None
+#: A file, or in Python a list.
+Listing = StrPath | Sequence[str]
+MaskSpec = Listing | Mapping[str, Names]
 
 Method = Literal["sieve", "sis", "isis1", "isis2", "penalized", "perc"]
 Penalty = Literal[
@@ -27,11 +30,15 @@ Criterion = Literal["perm", "aic", "bic", "ebic", "cv"]
 Within = Literal["forward", "lasso", "scad"]
 Transform = Literal["rint", "none"]
 Region = Literal["coding", "span", "perc"]
+VcfField = Literal["GT", "DS"]
+BgenRef = Literal["auto", "first", "last"]
+Repeated = Literal["mean"]
 Preset = Literal["mini", "mid", "exome"]
 Signal = Literal["all", "sparse", "burden", "mixed", "null"]
 Noise = Literal["normal", "heavy"]
 
 MAX_THREADS = 4096
+MAX_PCS = 100
 #: These take the user's choice of weights.
 WEIGHTED_TESTS = ("burden", "skat", "skato", "acatv")
 TESTS = (
@@ -97,8 +104,11 @@ class Options:
         threads = 1 if self.threads is None else self.threads
         require(1 <= threads <= MAX_THREADS, "threads", f"from 1 to {MAX_THREADS}")
         require(0 <= getattr(self, "seed", 0) < 2**63, "seed", "from 0 to 2^63 - 1")
-        caps = split_numbers(getattr(self, "max_maf", None))
-        require(all(0 < cap <= 0.5 for cap in caps), "max_maf", "over 0 and at most 0.5")
+        require(all(0 < cap <= 0.5 for cap in self.caps), "max_maf", "over 0 and at most 0.5")
+
+    @property
+    def caps(self) -> list[float]:
+        return list(dict.fromkeys(split_numbers(getattr(self, "max_maf", None))))
 
     def refuse_unused(self, name: str, *, used: bool, user: str) -> None:
         """An option that would change nothing is more likely a slip than meant."""
@@ -113,19 +123,47 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyOptions(Options):
+class ReadOptions(Options):
+    sample: StrPath | None = None
+    vcf_field: VcfField | None = None
+    bgen_ref: BgenRef = "auto"
+
+    @property
+    def preferred_field(self) -> VcfField:
+        return self.vcf_field or "GT"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions(ReadOptions):
     trait: Names = None
     covar_cols: Names = None
     categorical: Names = None
     id_col: str | None = None
     missing_code: str | float | None = None
+    pcs: int = 0
+    repeated: Repeated | None = None
     region: Region = "coding"
+    annotations: StrPath | None = None
+    masks: MaskSpec | None = None
+    sex: StrPath | None = None
+    keep: Listing | None = None
+    remove: Listing | None = None
+    extract: Listing | None = None
+    exclude: Listing | None = None
     max_missing: float = 0.1
-    max_maf: float | None = None
+    min_info: float = 0.0
+    max_maf: Numbers | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(0 <= self.max_missing <= 1, "max_missing", "from 0 to 1")
+        require(0 <= self.min_info <= 1, "min_info", "from 0 to 1")
+        require(self.pcs in range(MAX_PCS + 1), "pcs", f"from 0 to {MAX_PCS}")
+
+    @property
+    def preferred_field(self) -> VcfField:
+        """Only dosages have an imputation quality."""
+        return self.vcf_field or ("DS" if self.min_info else "GT")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,8 +221,8 @@ class SelectOptions(PenaltyOptions):
     method: Method = "sieve"
     fdr: float = 0.05
     transform: Transform = "rint"
-    max_maf: float | None = None
-    condition: StrPath | Sequence[str] = "auto"
+    max_maf: Numbers | None = None
+    condition: Listing = "auto"
     seed: int = 1
     penalty: Penalty | None = None
     criterion: Criterion = "perm"
@@ -197,7 +235,8 @@ class SelectOptions(PenaltyOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(not isinstance(self.max_maf, Iterable), "max_maf", "one number")
+        one_cap = len(self.caps) < 2 or self.method == "sieve"
+        require(one_cap, "max_maf", "one number, unless the method is sieve")
         require(0 < self.fdr <= 0.5, "fdr", "over 0 and at most 0.5, such as 0.05")
         for name in ("size", "per_gene", "per_round", "max_rounds"):
             count = getattr(self, name)
@@ -223,7 +262,7 @@ class AssocOptions(Options):
     tests: Names = "burden,skat,skato,acato"
     transform: Transform = "rint"
     max_maf: Numbers | None = None
-    condition: StrPath | Sequence[str] = "none"
+    condition: Listing = "none"
     beta: Numbers = "1,25"
     #: A file, or a number for each variant.
     weights: Any = None
@@ -250,10 +289,6 @@ class AssocOptions(Options):
     @property
     def gene_tests(self) -> list[str]:
         return [name for name in self.test_names if name != "single"]
-
-    @property
-    def caps(self) -> list[float]:
-        return list(dict.fromkeys(split_numbers(self.max_maf)))
 
     @property
     def beta_shape(self) -> tuple[float, ...]:

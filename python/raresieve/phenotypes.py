@@ -1,5 +1,6 @@
 """Traits and covariates from their tables, in the order of the genotypes' samples."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,12 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve import exclusions
-from raresieve.covariates import Covariates, Floats
+from raresieve import exclusions, visits
+from raresieve.covariates import MAX_COLUMNS, Covariates, Floats
 from raresieve.errors import InputError
 from raresieve.io.tables import Table, read_table
 from raresieve.options import StudyOptions, split_names
 from raresieve.samples import ABSENT, Roster, match_samples, unmatched
+
+_REPEATED = "keep one row for each person, or give --repeated mean if the rows are visits"
 
 
 @dataclass(frozen=True)
@@ -37,51 +40,108 @@ class PhenotypeFiles:
             )
         if covar is not None and not shared:
             self.tables.append(read_table(covar, options.id_col))
+        self.repeated = options.repeated is not None
         # --covar-cols without --covar takes them from the trait table.
-        self.covariates = _covariates(self.tables[-1], options, every=len(self.tables) > 1)
-        taken = [column.name for column in self.covariates]
+        self.terms, taken = _terms(self.tables[-1], options, every=len(self.tables) > 1)
         self.traits, self.text_columns = _traits(self.tables[0], options, taken)
 
-    def join(self, genotyped: Roster) -> Phenotypes:
-        labels = genotyped.labels()
-        joined = np.ones(len(labels), dtype=bool)
+    def join(self, genotyped: Roster, chosen: NDArray[np.bool_]) -> Phenotypes:
+        """Samples that are not `chosen` take no part, and are not listed."""
+        labels, joined = genotyped.labels(), chosen.copy()
         excluded = [exclusions.rows("trait", self.text_columns, "holds text, not numbers")]
-        rows, strangers = [], []
+        rows, owners, strangers = [], [], []
         for table, kind in zip(self.tables, ("trait", "covariate"), strict=False):
-            roster = Roster(str(table.path), table.ids)
+            people = table.ids.unique(maintain_order=True) if self.repeated else table.ids
+            roster = Roster(str(table.path), people, _REPEATED)
             rows.append(match_samples(genotyped, roster))
             lacking = labels.filter(joined & (rows[-1] == ABSENT))
             excluded.append(exclusions.rows("sample", lacking, f"not in the {kind} table"))
             joined &= rows[-1] != ABSENT
             strangers.append(unmatched(roster, rows[-1]))
+            owners += [_owners(table, people, rows[-1])] if self.repeated else []
         ungenotyped = pl.concat(strangers).unique(maintain_order=True)
         excluded.append(exclusions.rows("sample", ungenotyped, "not in the genotypes"))
+        if not self.repeated:
+            traits, covariates = self._gather([np.where(joined, own, ABSENT) for own in rows])
+            return Phenotypes(traits, covariates, joined, pl.concat(excluded))
 
-        traits = {name: np.where(joined, y[rows[0]], np.nan) for name, y in self.traits.items()}
-        places = pl.Series(rows[-1]).set(pl.Series(~joined), None)
-        columns = [column.gather(places) for column in self.covariates]
-        covariates = Covariates.encode(len(labels), columns, str(self.tables[-1].path))
+        used = np.flatnonzero((owners[0] != ABSENT) & joined[owners[0]])
+        paired = visits.covariate_rows(self.tables, owners)[used] if owners[1:] else used
+        traits, covariates = visits.average(
+            *self._gather([used, paired]), owners[0][used], len(labels)
+        )
         return Phenotypes(traits, covariates, joined, pl.concat(excluded))
 
+    def _gather(self, rows: list[NDArray[np.int64]]) -> tuple[dict[str, Floats], Covariates]:
+        """These rows of the trait table, and of the covariate table."""
+        traits = {
+            k: np.where(rows[0] != ABSENT, y[rows[0]], np.nan) for k, y in self.traits.items()
+        }
+        places = pl.Series(rows[-1]).set(pl.Series(rows[-1] == ABSENT), None)
+        terms = ([factor.gather(places) for factor in term] for term in self.terms)
+        return traits, Covariates.encode(len(places), terms, str(self.tables[-1].path))
 
-def _covariates(table: Table, options: StudyOptions, *, every: bool) -> list[pl.Series]:
-    names = [table.find(name) for name in split_names(options.covar_cols)]
-    names = names or (list(table.columns) if every else [])
+
+def _owners(table: Table, people: pl.DataFrame, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each row's genotyped sample, from each sample's place among the table's distinct people."""
+    owner = np.full(people.height, ABSENT)
+    owner[rows[rows != ABSENT]] = np.flatnonzero(rows != ABSENT)
+    known = people.with_columns(owner=pl.Series(owner))
+    joined = table.ids.join(known, ["fid", "iid"], "left", nulls_equal=True, maintain_order="left")
+    return joined["owner"].to_numpy()
+
+
+def _default_columns(table: Table, options: StudyOptions) -> list[str]:
+    visit = visits.visit_column(table) if options.repeated else None
+    return [name for name in table.data if name != visit]
+
+
+def _terms(
+    table: Table, options: StudyOptions, *, every: bool
+) -> tuple[list[list[pl.Series]], list[str]]:
+    """The factors of each term, such as `age^2*sex`; and the columns that they use."""
     categorical = [table.find(name) for name in split_names(options.categorical)]
+    given = split_names(options.covar_cols) or (_default_columns(table, options) if every else [])
+    parsed = dict.fromkeys(_factors(table, term) for term in given + categorical)
+    used = dict.fromkeys(name for term in parsed for name, _ in term)
+    if len(used) > MAX_COLUMNS:
+        raise InputError(
+            f"{table.path}: has {len(used):,} covariates, and the limit is {MAX_COLUMNS:,}; "
+            "choose some with --covar-cols"
+        )
+    columns = {name: _covariate(table, name, name in categorical, options) for name in used}
+
+    def raised(name: str, power: int) -> pl.Series:
+        if power > 1 and columns[name].dtype == pl.String:
+            raise InputError(f"{table.path}: '{name}' holds labels, so it has no power")
+        return columns[name] if power == 1 else (columns[name] ** power).alias(f"{name}^{power}")
+
+    return [[raised(*factor) for factor in term] for term in parsed], list(used)
+
+
+def _factors(table: Table, term: str) -> tuple[tuple[str, int], ...]:
+    """A column whose name looks like a term is still that column."""
+    if name := table.get(term):
+        return ((name, 1),)
+    parts = (
+        re.fullmatch(r"(.*?)\s*(?:\^\s*([1-9]))?", part.strip())
+        for part in term.replace("**", "^").split("*")
+    )
+    return tuple((table.find(part[1]), int(part[2] or 1)) for part in parts if part)
+
+
+def _covariate(table: Table, name: str, categorical: bool, options: StudyOptions) -> pl.Series:
     # A missing code of 0 is PLINK's for case-control traits, and would empty an indicator.
     code = "NA" if str(options.missing_code) in ("0", "0.0") else options.missing_code
-    columns = []
-    for name in dict.fromkeys(names + categorical):
-        numbers = None if name in categorical else table.numbers(name, code)
-        if numbers is None:
-            cells = table.cells(name)
-            column = cells.set(cells == str(-9 if code is None else code), None)
-        else:
-            column = pl.Series(numbers, nan_to_null=True)
-        if column.is_null().all():
-            raise InputError(f"{table.path}: the covariate '{name}' has no values; leave it out")
-        columns.append(column.alias(name))
-    return columns
+    numbers = None if categorical else table.numbers(name, code)
+    if numbers is None:
+        cells = table.cells(name)
+        column = cells.set(cells == str(-9 if code is None else code), None)
+    else:
+        column = pl.Series(numbers, nan_to_null=True)
+    if column.is_null().all():
+        raise InputError(f"{table.path}: the covariate '{name}' has no values; leave it out")
+    return column.alias(name)
 
 
 def _traits(
@@ -90,7 +150,9 @@ def _traits(
     """The numeric traits, and the text columns that were passed over."""
     asked = [table.find(name) for name in split_names(options.trait)]
     traits, text = {}, []
-    for name in asked or [name for name in table.columns if name not in covariates]:
+    for name in asked or [
+        name for name in _default_columns(table, options) if name not in covariates
+    ]:
         values = table.numbers(name, options.missing_code)
         if values is not None:
             traits[name] = values

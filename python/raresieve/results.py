@@ -104,6 +104,31 @@ class Associations:
         _write(result_folder(path, overwrite=overwrite), tables, self.run, page)
 
 
+@dataclass(frozen=True, repr=False)
+class Checked:
+    excluded: pl.DataFrame
+    run: dict[str, Any]
+
+    @property
+    def counts(self) -> pl.DataFrame:
+        """`trait kind read used excluded`."""
+        usage = ((name, trait["counts"]) for name, trait, _ in _usage(self.run))
+        return pl.DataFrame(
+            [{"trait": t, "kind": k, **n} for t, own in usage for k, n in own.items()]
+        )
+
+    @property
+    def reasons(self) -> pl.DataFrame:
+        """`trait kind reason count examples`."""
+        groups = self.excluded.group_by("trait", "kind", "reason", maintain_order=True)
+        return groups.agg(count=pl.len(), examples=pl.col("id").head(2).str.join(", "))
+
+    def write(self, path: StrPath, *, overwrite: bool = False) -> None:
+        _write(
+            result_folder(path, overwrite=overwrite), {"excluded": self.excluded}, self.run, None
+        )
+
+
 def _by_trait(table: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """A trait's rows are adjacent, so they need no copying."""
     lengths = table["trait"].rle().struct.field("len")

@@ -1,6 +1,6 @@
 """Joining samples by ID."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,8 @@ class Roster:
 
     source: str
     ids: pl.DataFrame
+    #: What to do about a repeated ID.
+    remedy: str = "keep one row for each person"
 
     @property
     def has_fid(self) -> bool:
@@ -26,6 +28,11 @@ class Roster:
     def unique_iid(self) -> bool:
         return self.ids["iid"].n_unique() == self.ids.height
 
+    @property
+    def may_be_pasted(self) -> bool:
+        """A BGEN has room for one ID, in which its writers join FID and IID."""
+        return self.source.lower().endswith(".bgen") and not self.has_fid
+
     def labels(self) -> pl.Series:
         return self.joined("_") if self.has_fid and not self.unique_iid else self.ids["iid"]
 
@@ -33,14 +40,29 @@ class Roster:
         return self.ids["fid"] + separator + self.ids["iid"]
 
 
-def match_samples(wanted: Roster, other: Roster) -> NDArray[np.int64]:
+def match_samples(wanted: Roster, other: Roster, *, required: bool = True) -> NDArray[np.int64]:
     """For each wanted sample, its row in the other file, or `ABSENT`."""
     use_fid = wanted.has_fid and other.has_fid and not (wanted.unique_iid and other.unique_iid)
+    if pasted := _pasted(wanted, other):
+        if wanted.may_be_pasted or other.may_be_pasted:
+            wanted, other = pasted
+        else:
+            required = True
     ours, theirs = (_keys(roster, use_fid) for roster in (wanted, other))
     rows = ours.replace_strict(theirs, pl.int_range(len(theirs), eager=True), default=ABSENT)
-    if (rows == ABSENT).all():
+    if required and (rows == ABSENT).all():
         raise InputError(_no_overlap(wanted, other))
     return rows.cast(pl.Int64).to_numpy()
+
+
+def _pasted(a: Roster, b: Roster) -> tuple[Roster, Roster] | None:
+    """The two with `FID_IID` for IDs, if one has FID and only that makes them meet."""
+    if a.has_fid == b.has_fid or a.ids["iid"].is_in(b.ids["iid"].implode()).any():
+        return None
+    a, b = (
+        replace(r, ids=r.ids.with_columns(iid=r.joined("_"))) if r.has_fid else r for r in (a, b)
+    )
+    return (a, b) if a.ids["iid"].is_in(b.ids["iid"].implode()).any() else None
 
 
 def unmatched(roster: Roster, rows: NDArray[np.int64]) -> pl.Series:
@@ -53,7 +75,7 @@ def unmatched(roster: Roster, rows: NDArray[np.int64]) -> pl.Series:
 def _keys(roster: Roster, use_fid: bool) -> pl.Series:
     keys = roster.joined(" ") if use_fid else roster.ids["iid"]
     if keys.n_unique() < len(keys):
-        remedy = "keep one row for each person"
+        remedy = roster.remedy
         if roster.has_fid and not use_fid and roster.joined(" ").is_unique().all():
             remedy = "these people differ by FID, so the other files need an FID column too"
         repeated = keys.filter(keys.is_duplicated())[0]

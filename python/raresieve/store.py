@@ -16,7 +16,8 @@ from raresieve.io.output import Folder
 from raresieve.io.shard import Shard
 from raresieve.runtime import Run
 
-FORMAT_VERSION = 1
+#: Version 2 adds dosages, `sex`, `consequences` and `unscaled` to version 1.
+FORMAT_VERSION = 2
 MANIFEST = "store.json"
 _TABLES = ("samples", "variants")
 
@@ -34,6 +35,7 @@ def write_store(shards: Iterable[Shard], path: Path, run: Run, *, overwrite: boo
             with run.stage("write", f"Storing {shard.name}"):
                 shard.calls.write_store(run.core, folder / f"{name}.calls")
                 entry: dict[str, Any] = {"name": name, "sources": shard.sources}
+                entry["unscaled"] = shard.unscaled
                 for table in _TABLES:
                     file = folder / f"{name}.{table}.parquet"
                     frame: pl.DataFrame = getattr(shard, table)
@@ -50,15 +52,15 @@ def read_store(path: Path, run: Run) -> list[Shard]:
     damaged = InputError(f"{path}: the store is truncated or damaged; import it again")
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format_version"] != FORMAT_VERSION:
+        if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{path}: the store has format version {manifest['format_version']}, and this "
-                f"raresieve reads version {FORMAT_VERSION}; upgrade raresieve"
+                f"raresieve reads up to version {FORMAT_VERSION}; upgrade raresieve"
             )
         shards = [_read_shard(path, entry, run) for entry in manifest["shards"]]
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError):
         raise damaged from None
     if not shards:
         raise damaged
@@ -76,4 +78,4 @@ def _read_shard(path: Path, entry: dict[str, Any], run: Run) -> Shard:
     calls = _core.Calls.read_store(run.core, path / f"{entry['name']}.calls")
     if calls.shape != (samples.height, variants.height):
         raise ValueError("shape")
-    return Shard(calls, samples, variants, entry["sources"])
+    return Shard(calls, samples, variants, entry["sources"], entry.get("unscaled", False))

@@ -1,7 +1,7 @@
 """Genotypes, genes, traits and covariates, joined; and each trait's share of them."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,21 +9,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve import _core, arrays, exclusions
+from raresieve import _core, arrays, exclusions, filters
+from raresieve.ancestry import principal_components
+from raresieve.annotation import AnnotationFiles
 from raresieve.covariates import Floats
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
-from raresieve.genes import Genes, index_genes
+from raresieve.genes import Genes
 from raresieve.genotypes import Genotypes, Paths, read_genotypes
-from raresieve.io.gene_files import read_genes
 from raresieve.io.shard import fingerprint
+from raresieve.io.text import is_file
 from raresieve.options import StrPath, StudyOptions, split_names
 from raresieve.phenotypes import PhenotypeFiles, Phenotypes
-from raresieve.runtime import Run, running
-from raresieve.variants import repeated
+from raresieve.runtime import Run, log, running
+from raresieve.samples import Roster
+from raresieve.sexes import Ploidy, males
 
 # Fewer residual degrees of freedom leave nothing to select with.
 MIN_DF = 10
+_FILE_OPTIONS = ("annotations", "masks", "sex", "keep", "remove", "extract", "exclude")
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class Trait:
     cohort: _core.Cohort
     mac: NDArray[np.uint32]
     maf: Floats
-    missing: NDArray[np.uint32]
+    #: The samples with a call.
+    called: NDArray[np.uint32]
     #: Why each variant cannot be used at all.
     reasons: Reasons
     excluded: pl.DataFrame
@@ -49,8 +54,11 @@ class Study:
     genes: Genes
     phenotypes: Phenotypes
     options: StudyOptions
-    inputs: list[dict[str, Any]] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=dict)
+    #: For each variant: its `Ploidy`, and why no trait can use it.
+    ploidy: NDArray[np.uint8]
+    reasons: Reasons
+    inputs: list[dict[str, Any]]
+    seconds: dict[str, float]
 
     @classmethod
     def from_files(
@@ -67,37 +75,71 @@ class Study:
         with running(settings.threads) as run:
             with run.stage("read tables", "Reading traits, covariates and genes"):
                 tables = PhenotypeFiles(Path(pheno), Path(covar) if covar else None, settings)
-                definition = read_genes(Path(genes), settings.region) if genes else None
+                annotation = AnnotationFiles(Path(genes) if genes else None, settings)
             if not isinstance(genotypes, Genotypes):
-                genotypes = read_genotypes(genotypes, run)
+                genotypes = read_genotypes(genotypes, settings, run)
             with run.stage("join", "Matching samples and genes"):
-                phenotypes = tables.join(genotypes.roster)
-                index = index_genes(definition, genotypes.sites) if definition else Genes.none()
-        inputs = [fingerprint(Path(path)) for path in (genes, pheno, covar) if path]
-        return cls(genotypes, index, phenotypes, settings, genotypes.sources + inputs, run.seconds)
+                index = annotation.index(genotypes, run)
+            return cls._join(genotypes, index, tables.join, settings, [genes, pheno, covar], run)
 
     @classmethod
     def from_arrays(
         cls, X: Any, y: Any, *, groups: Any = None, covariates: Any = None, **options: Any
     ) -> Self:
-        """`X` is samples x variants with 0, 1, 2 or NaN; `groups` names each variant's gene.
+        """`X` is samples x variants, from 0 to 2 or NaN; `groups` names each variant's gene.
 
         `y` has one trait or a column for each. Rows are matched by position.
         """
         settings = StudyOptions(**options)
+        settings.refuse_unused("repeated", used=False, user="tables, whose rows have IDs")
         arrays.require_same_index(X, y, covariates)
+
+        def join(_: Roster, chosen: NDArray[np.bool_]) -> Phenotypes:
+            return arrays.phenotypes_from_arrays(
+                y, covariates, chosen, split_names(settings.categorical)
+            )
+
         with running(settings.threads) as run:
             genotypes = X if isinstance(X, Genotypes) else arrays.genotypes_from_array(X, run)
-        samples, categorical = genotypes.samples.height, split_names(settings.categorical)
-        phenotypes = arrays.phenotypes_from_arrays(y, covariates, samples, categorical)
-        index = (
-            Genes.none() if groups is None else arrays.genes_from_labels(groups, genotypes.sites)
-        )
-        return cls(genotypes, index, phenotypes, settings)
+            given = None if groups is None else arrays.genes_from_labels(groups, genotypes.sites)
+            index = AnnotationFiles(None, settings).index(genotypes, run, given)
+            return cls._join(genotypes, index, join, settings, [], run)
+
+    @classmethod
+    def _join(
+        cls,
+        genotypes: Genotypes,
+        genes: Genes,
+        join: Callable[[Roster, NDArray[np.bool_]], Phenotypes],
+        options: StudyOptions,
+        files: list[Any],
+        run: Run,
+    ) -> Self:
+        with run.stage("join", "Applying the filters"):
+            chosen, unwanted = filters.choose_samples(genotypes.roster, options)
+            phenotypes = join(genotypes.roster, chosen)
+            phenotypes = replace(phenotypes, excluded=pl.concat([unwanted, phenotypes.excluded]))
+            genotypes, ploidy = genotypes.by_sex(options.sex, options.id_col, run)
+            reasons = filters.record_reasons(genotypes.sites, ploidy, options)
+        if options.min_info and not genotypes.calls.has_dosages:
+            log.warning("--min-info leaves out nothing: the genotypes are all hard calls")
+        if options.pcs:
+            with run.stage("components", "Finding principal components"):
+                # Lists of variants choose what is tested, not what tells ancestry.
+                usable = ~np.isin(reasons, [Reason.FILTER, Reason.REPEATED, Reason.EXCLUDED])
+                usable &= (ploidy == Ploidy.DIPLOID) & (genotypes.sites["chrom"] != "X").to_numpy()
+                found = principal_components(genotypes, phenotypes.joined, usable, options, run)
+            phenotypes = replace(phenotypes, covariates=phenotypes.covariates.beside(found))
+        files = files + [getattr(options, name) for name in _FILE_OPTIONS]
+        inputs = genotypes.sources + [fingerprint(Path(file)) for file in files if is_file(file)]
+        return cls(genotypes, genes, phenotypes, options, ploidy, reasons, inputs, run.seconds)
 
     def require_genes(self) -> None:
         if self.genes.table.is_empty():
-            raise InputError("no genes were given; only the test `single` runs without --genes")
+            raise InputError(
+                "no genes were given. Only the test `single` runs without --genes, --annotations "
+                "or a VCF with CSQ or ANN"
+            )
 
     def __repr__(self) -> str:
         return (
@@ -122,15 +164,6 @@ class Study:
             ]
         )
 
-    @cached_property
-    def _record_reasons(self) -> Reasons:
-        sites = self.genotypes.sites
-        reasons = np.zeros(sites.height, dtype=np.uint8)
-        passed = sites["filter"].is_in(["PASS", "."]).to_numpy()
-        reasons[~passed] = Reason.FILTER
-        reasons[np.flatnonzero(passed)[repeated(sites.filter(passed))]] = Reason.REPEATED
-        return reasons
-
     def trait(self, name: str, run: Run) -> Trait:
         values, covariates = self.phenotypes.traits[name], self.phenotypes.covariates
         no_trait = self.phenotypes.joined & np.isnan(values)
@@ -143,11 +176,12 @@ class Study:
             raise TraitError(f"{values.size} samples are too few for {design.shape[1]} covariates")
 
         cohort = _core.Cohort(run.core, self.genotypes.calls, analysed)
-        mac, missing = cohort.counts()
+        mac, maf, called = cohort.counts()
         reasons = np.where(mac == 0, Reason.MONOMORPHIC, Reason.USED).astype(np.uint8)
-        reasons[missing / values.size > self.options.max_missing] = Reason.MISSING
-        reasons = np.where(self._record_reasons > 0, self._record_reasons, reasons)
-        maf = mac / np.maximum(2.0 * (values.size - missing), 1)
+        if self.options.min_info:
+            reasons[cohort.info() < self.options.min_info] = Reason.LOW_INFO
+        reasons[self._too_incomplete(called, analysed)] = Reason.MISSING
+        reasons = np.where(self.reasons > 0, self.reasons, reasons)
 
         labels = self.genotypes.roster.labels()
         excluded = [
@@ -156,8 +190,16 @@ class Study:
             *(exclusions.rows("covariate", [column], why, name) for column, why in dropped.items()),
         ]
         return Trait(
-            name, analysed, values, design, cohort, mac, maf, missing, reasons, pl.concat(excluded)
+            name, analysed, values, design, cohort, mac, maf, called, reasons, pl.concat(excluded)
         )
+
+    def _too_incomplete(
+        self, called: NDArray[np.uint32], samples: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Only males can have a call on Y."""
+        counts = samples.sum(), np.sum(samples & males(self.genotypes.samples))
+        possible = np.where(self.ploidy == Ploidy.Y, counts[1], counts[0])
+        return np.asarray((possible - called) / np.maximum(possible, 1) > self.options.max_missing)
 
 
 def _require_quantitative(values: Floats) -> None:

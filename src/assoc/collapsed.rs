@@ -16,10 +16,9 @@ pub fn share_of_sites(cohort: &Cohort, ids: &[u32]) -> Entries {
 fn by_carrier(cohort: &Cohort, ids: &[u32], value: impl Fn(f64, f64) -> f64) -> Entries {
     let (mut counts, mut rows) = (vec![[0u32; 2]; cohort.genotypes().samples()], Vec::new());
     for &id in ids {
-        cohort.for_each_minor(id, |sample, code| {
-            let missing = code == 3;
-            rows.extend((!missing && counts[sample][0] == 0).then_some(sample as u32));
-            counts[sample][usize::from(missing)] += 1;
+        cohort.for_each_carrier(id, |sample, called| {
+            rows.extend((called && counts[sample][0] == 0).then_some(sample as u32));
+            counts[sample][usize::from(!called)] += 1;
         });
     }
     let own = |&row: &u32| {

@@ -55,22 +55,18 @@ impl Tester {
         Self { panel: null.panel_with(raw), raw: Fit { rss: dot(raw, raw), ..null.fit }, null }
     }
 
-    /// An answer for each gene and then each test. `weights` has one for every variant.
+    /// An answer for each gene and then each test. `weights` has those of each gene.
     pub fn genes(
         &self,
         genes: &[&[u32]],
         tests: &[Test],
-        weights: &[f64],
+        weights: &[&[f64]],
         seed: u64,
         control: &Control,
     ) -> Result<Vec<Answer>> {
         let answers = in_batches(genes.len(), control, |batch| {
-            let genes = &genes[batch];
-            let test = |(gene, ids): (Scored, &&[u32])| {
-                let weights: Vec<f64> = ids.iter().map(|&id| weights[id as usize]).collect();
-                self.gene(ids, &gene, tests, &weights, seed)
-            };
-            self.score(genes, Pairs::All).into_iter().zip(genes).map(test).collect()
+            let scored = self.score(&genes[batch.clone()], Pairs::All).into_iter().zip(batch);
+            scored.map(|(gene, k)| self.gene(genes[k], &gene, tests, weights[k], seed)).collect()
         })?;
         Ok(answers.concat())
     }
@@ -151,7 +147,7 @@ impl Tester {
             Test::Cmc => self.cmc(ids),
             Test::Wss => {
                 let weight = |&id: &u32| {
-                    let called = cohort.counts(id).called(cohort.size()) as f64;
+                    let called = f64::from(cohort.called(id));
                     let frequency = (cohort.mac(id) as f64 + 1.0) / (2.0 * called + 2.0);
                     (called * frequency * (1.0 - frequency)).sqrt().recip()
                 };

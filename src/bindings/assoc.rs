@@ -67,12 +67,13 @@ impl PyTester {
         weights: PyReadonlyArray1<f64>,
         seed: u64,
     ) -> PyResult<Columns<'py>> {
+        let starts = genes.1.as_slice()?;
         let (genes, weights) =
-            (split(genes.0.as_slice()?, genes.1.as_slice()?), weights.as_slice()?);
+            (split(genes.0.as_slice()?, starts), split(weights.as_slice()?, starts));
         let tests: Vec<Test> = tests.iter().map(|name| parse(name)).collect::<PyResult<_>>()?;
         Ok(columns(
             py,
-            &runtime.run(py, |control| self.0.genes(&genes, &tests, weights, seed, control))?,
+            &runtime.run(py, |control| self.0.genes(&genes, &tests, &weights, seed, control))?,
         ))
     }
 

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use super::genotypes::PyGenotypes;
 use super::runtime::Runtime;
-use super::{Array, split, to_vec};
+use super::{Array, from_matrix, split, to_matrix, to_vec};
+use crate::design::ancestry;
 use crate::genotype::Cohort;
 
 #[pyclass(frozen, name = "Cohort")]
@@ -24,7 +25,7 @@ impl PyCohort {
         analysed: PyReadonlyArray1<bool>,
     ) -> PyResult<Self> {
         let analysed = to_vec(&analysed);
-        runtime.run(py, |_| Ok(Self(Arc::new(Cohort::new(calls.0.clone(), &analysed)))))
+        runtime.run(py, |_| Ok(Self(Arc::new(Cohort::new(calls.0.clone(), analysed)))))
     }
 
     #[getter]
@@ -32,11 +33,45 @@ impl PyCohort {
         self.0.size()
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, u32>) {
-        let count = |variant| (self.0.mac(variant) as u32, self.0.counts(variant).missing);
-        let (mac, missing): (Vec<_>, Vec<_>) =
-            (0..self.0.genotypes().variants() as u32).map(count).unzip();
-        (mac.into_pyarray(py), missing.into_pyarray(py))
+    fn counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, f64>, Array<'py, u32>) {
+        let variants = || 0..self.0.genotypes().variants() as u32;
+        (
+            PyArray1::from_iter(py, variants().map(|variant| self.0.mac(variant) as u32)),
+            PyArray1::from_iter(py, variants().map(|variant| self.0.maf(variant))),
+            PyArray1::from_iter(py, variants().map(|variant| self.0.called(variant))),
+        )
+    }
+
+    fn info<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+        let variants = 0..self.0.genotypes().variants() as u32;
+        PyArray1::from_iter(py, variants.map(|variant| self.0.info(variant)))
+    }
+
+    fn unlinked<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        variants: PyReadonlyArray1<u32>,
+        samples: PyReadonlyArray1<u32>,
+    ) -> PyResult<Array<'py, u32>> {
+        let (variants, samples) = (variants.as_slice()?, samples.as_slice()?);
+        let kept =
+            runtime.run(py, |control| ancestry::unlinked(&self.0, variants, samples, control))?;
+        Ok(kept.into_pyarray(py))
+    }
+
+    fn relationship_times<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        variants: PyReadonlyArray1<u32>,
+        vectors: PyReadonlyArray2<f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (variants, vectors) = (variants.as_slice()?, to_matrix(&vectors));
+        let product = runtime.run(py, |control| {
+            ancestry::relationship_times(&self.0, variants, &vectors, control)
+        })?;
+        Ok(from_matrix(py, &product))
     }
 
     fn minor_is_alt<'py>(

@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use rayon::prelude::*;
 
 use super::runtime::Runtime;
 use super::{Array, to_vec};
-use crate::genotype::formats::{bed, pgen, pgen_writer, vcf};
-use crate::genotype::{Carriers, Genotypes, simulate, store};
+use crate::genotype::doses::{self, Entry};
+use crate::genotype::formats::{bed, pgen, pgen_writer};
+use crate::genotype::ploidy::{self, Counter, Ploidy, Sexes};
+use crate::genotype::{Genotypes, Subset, simulate, store};
 
 #[pyclass(frozen, name = "Calls")]
 pub struct PyGenotypes(pub Arc<Genotypes>);
@@ -22,16 +25,6 @@ impl From<Genotypes> for PyGenotypes {
 
 #[pymethods]
 impl PyGenotypes {
-    #[staticmethod]
-    fn read_vcf(
-        py: Python,
-        runtime: &Runtime,
-        path: PathBuf,
-    ) -> PyResult<(Self, Vec<String>, Vec<u8>)> {
-        let vcf = runtime.run(py, |control| vcf::read(&path, control))?;
-        Ok((vcf.genotypes.into(), vcf.samples, vcf.sites))
-    }
-
     #[staticmethod]
     fn read_bed(
         py: Python,
@@ -61,10 +54,12 @@ impl PyGenotypes {
     }
 
     #[staticmethod]
-    fn from_dense(py: Python, runtime: &Runtime, codes: PyReadonlyArray2<u8>) -> PyResult<Self> {
-        let codes = codes.as_array();
-        Self::collect(py, runtime, codes.dim(), |variant, carriers| {
-            codes.column(variant).iter().enumerate().for_each(|(i, &code)| carriers.add(i, code));
+    fn from_dense(py: Python, runtime: &Runtime, levels: PyReadonlyArray2<u16>) -> PyResult<Self> {
+        let levels = levels.as_array();
+        Self::collect(py, runtime, levels.dim(), |variant, entries| {
+            entries.extend(
+                (0..).zip(levels.column(variant)).map(|(i, &x)| (i, x)).filter(|e| e.1 != 0),
+            );
         })
     }
 
@@ -75,12 +70,12 @@ impl PyGenotypes {
         samples: usize,
         starts: PyReadonlyArray1<usize>,
         rows: PyReadonlyArray1<u32>,
-        codes: PyReadonlyArray1<u8>,
+        levels: PyReadonlyArray1<u16>,
     ) -> PyResult<Self> {
-        let (starts, rows, codes) = (starts.as_slice()?, rows.as_slice()?, codes.as_slice()?);
-        Self::collect(py, runtime, (samples, starts.len() - 1), |variant, carriers| {
-            (starts[variant]..starts[variant + 1])
-                .for_each(|k| carriers.add(rows[k] as usize, codes[k]));
+        let (starts, rows, levels) = (starts.as_slice()?, rows.as_slice()?, levels.as_slice()?);
+        Self::collect(py, runtime, (samples, starts.len() - 1), |variant, entries| {
+            let own = (starts[variant]..starts[variant + 1]).map(|k| (rows[k], levels[k]));
+            entries.extend(own.filter(|&(_, level)| level != 0));
         })
     }
 
@@ -128,19 +123,54 @@ impl PyGenotypes {
         (self.0.samples(), self.0.variants())
     }
 
-    fn alt_codes<'py>(&self, py: Python<'py>, variant: usize) -> Array<'py, u8> {
-        self.0.alt_codes(variant).into_pyarray(py)
+    #[getter]
+    fn has_dosages(&self) -> bool {
+        (0..self.0.variants()).any(|variant| self.0.column(variant).has_doses())
     }
 
-    fn allele_counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, u32>) {
-        let samples = self.0.samples();
+    fn alt_copies<'py>(&self, py: Python<'py>, variant: usize) -> Array<'py, f64> {
+        let levels = self.0.column(variant).alt_levels(self.0.samples()).into_iter();
+        PyArray1::from_iter(py, levels.map(|x| doses::value(x, &[0.0, 1.0, 2.0, f64::NAN])))
+    }
+
+    fn allele_counts<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+    ) -> PyResult<(Array<'py, f64>, Array<'py, u32>)> {
+        let everyone = Subset::new(vec![true; self.0.samples()]);
+        let counter = Counter::new(&self.0, &everyone);
         let count = |variant| {
             let column = self.0.column(variant);
-            let alt = if column.flipped { column.counts.flip(samples) } else { column.counts };
-            (alt.copies() as u32, 2 * alt.called(samples) as u32)
+            let (_, copies, alleles) = counter.count(variant, &column);
+            (if column.flipped { f64::from(alleles) - copies } else { copies }, alleles)
         };
-        let (alt, called): (Vec<_>, Vec<_>) = (0..self.0.variants()).map(count).unzip();
-        (alt.into_pyarray(py), called.into_pyarray(py))
+        let (alt, called): (Vec<_>, Vec<_>) =
+            runtime.run(py, |_| Ok((0..self.0.variants()).into_par_iter().map(count).unzip()))?;
+        Ok((alt.into_pyarray(py), called.into_pyarray(py)))
+    }
+
+    fn with_sexes(&self, male: PyReadonlyArray1<bool>, ploidy: PyReadonlyArray1<u8>) -> Self {
+        let ploidy = ploidy.as_array().iter().map(|&k| Ploidy::ALL[usize::from(k)]).collect();
+        let mut genotypes = Genotypes::clone(&self.0);
+        genotypes.sexes = Some(Arc::new(Sexes { male: to_vec(&male), ploidy }));
+        genotypes.into()
+    }
+
+    fn male_calls(
+        &self,
+        py: Python,
+        runtime: &Runtime,
+        male: PyReadonlyArray1<bool>,
+        variants: PyReadonlyArray1<u32>,
+    ) -> PyResult<Vec<[u32; 3]>> {
+        let (male, variants) = (Subset::new(to_vec(&male)), variants.as_slice()?);
+        let count = |&variant: &u32| ploidy::male_calls(&self.0.column(variant as usize), &male);
+        runtime.run(py, |_| Ok(variants.par_iter().map(count).collect()))
+    }
+
+    fn conform(&self, py: Python, runtime: &Runtime, double: bool) -> PyResult<Self> {
+        runtime.run(py, |control| ploidy::conform(&self.0, double, control)).map(Self::from)
     }
 }
 
@@ -149,15 +179,15 @@ impl PyGenotypes {
         py: Python,
         runtime: &Runtime,
         (samples, variants): (usize, usize),
-        fill: impl Fn(usize, &mut Carriers) + Sync + Send,
+        fill: impl Fn(usize, &mut Vec<Entry>) + Sync + Send,
     ) -> PyResult<Self> {
         let genotypes = runtime.run(py, |control| {
             Genotypes::build(samples, variants, control, |range, block| {
-                let mut carriers = Carriers::default();
+                let mut entries = Vec::new();
                 for variant in range {
-                    carriers.clear();
-                    fill(variant, &mut carriers);
-                    block.push(&carriers);
+                    entries.clear();
+                    fill(variant, &mut entries);
+                    block.push_levels(&mut entries, false);
                 }
                 Ok(())
             })

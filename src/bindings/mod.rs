@@ -10,10 +10,12 @@ mod model;
 mod path;
 mod predictors;
 mod ranking;
+mod readers;
 mod runtime;
 mod screen;
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::numeric::linalg::Matrix;
@@ -28,13 +30,17 @@ fn to_vec<T: numpy::Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {
     array.as_array().to_vec()
 }
 
+fn from_matrix<'py>(py: Python<'py>, matrix: &Matrix) -> Bound<'py, PyArray2<f64>> {
+    Array2::from_shape_fn(matrix.shape(), |(i, k)| matrix[(i, k)]).into_pyarray(py)
+}
+
 fn to_matrix(array: &PyReadonlyArray2<f64>) -> Matrix {
     let array = array.as_array();
     Matrix::from_fn(array.nrows(), array.ncols(), |i, k| array[(i, k)])
 }
 
 /// Set k is `variants[starts[k]..starts[k + 1]]`.
-fn split<'a>(variants: &'a [u32], starts: &[usize]) -> Vec<&'a [u32]> {
+fn split<'a, T>(variants: &'a [T], starts: &[usize]) -> Vec<&'a [T]> {
     starts.windows(2).map(|ends| &variants[ends[0]..ends[1]]).collect()
 }
 
@@ -47,13 +53,17 @@ mod _core {
     use super::{
         assoc::PyTester, assoc::chi_square_of, assoc::deflate, cohort::PyCohort,
         genotypes::PyGenotypes, model::PyModel, path::PyPath, predictors::PyPredictors,
-        predictors::PyScaled, ranking::PyRanking, runtime::Runtime, screen::PyScreen,
+        predictors::PyScaled, ranking::PyRanking, readers::read_bgen, readers::read_vcf,
+        runtime::Runtime, screen::PyScreen,
     };
     use crate::numeric::tail;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MAX_SAMPLES: usize = crate::genotype::MAX_SAMPLES;
 
     /// Here so that a run need not wait for SciPy to load.
     #[pyfunction]

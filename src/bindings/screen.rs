@@ -27,10 +27,11 @@ impl PyScreen {
         empty: &PyModel,
         variants: PyReadonlyArray1<u32>,
         starts: PyReadonlyArray1<usize>,
+        masks: PyReadonlyArray1<u64>,
     ) -> PyResult<(Self, ScanArrays<'py>)> {
-        let (variants, starts) = (to_vec(&variants), to_vec(&starts));
+        let (variants, starts, masks) = (to_vec(&variants), to_vec(&starts), to_vec(&masks));
         let (screen, scan) =
-            runtime.run(py, |control| Screen::new(&empty.0, variants, starts, control))?;
+            runtime.run(py, |control| Screen::new(&empty.0, variants, starts, masks, control))?;
         Ok((Self(screen), arrays(py, scan)))
     }
 

@@ -9,6 +9,8 @@ use super::predictor::{Predictor, sample_vector};
 pub enum Pairs {
     None,
     Rare,
+    /// Of rare variants, with 0 for a missing call. Only the scores of such a summary are exact.
+    Rough,
     All,
 }
 
@@ -64,6 +66,9 @@ fn sparse_pairs(columns: &[(u32, &Predictor)], weights: &[f64]) -> Vec<(u32, u32
         let (mut sums, mut touched) = (vec![0.0; *last as usize], Vec::new());
         for &(column, variant) in columns {
             variant.for_each(|sample, value| {
+                if value == 0.0 {
+                    return;
+                }
                 let previous = latest[sample];
                 let mut at = previous;
                 while at != 0 {

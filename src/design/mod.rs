@@ -3,6 +3,7 @@
 //! Samples have weights w, and 0 leaves one out. A vector times sqrt(w) is *whitened*; inner
 //! products such as G'G are those of whitened vectors.
 
+pub mod ancestry;
 mod feature;
 mod gram;
 mod model;

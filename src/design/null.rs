@@ -61,7 +61,12 @@ impl Null {
         genes: &'a [&[u32]],
         pairs: Pairs,
     ) -> impl Iterator<Item = Summary> + 'a {
-        self.summaries_from(self.panel.products(&self.variants(&genes.concat())), genes, pairs)
+        let variants = self.variants(&genes.concat());
+        let products = match pairs {
+            Pairs::Rough => self.panel.rough_products(&variants, self.basis.ncols()),
+            _ => self.panel.products(&variants),
+        };
+        self.summaries_from(products, genes, pairs)
     }
 
     /// From the variants' products with a panel that starts with the basis and the residual.
@@ -76,20 +81,11 @@ impl Null {
         genes.iter().map(move |ids| {
             let start = end;
             end += ids.len();
-            let wanted = |&(_, &id): &(u32, &u32)| match pairs {
-                Pairs::None => false,
-                Pairs::Rare => self.cohort.maf(id) < RARE_MAF,
-                Pairs::All => true,
-            };
-            let paired = (0..).zip(*ids).filter(wanted);
-            let paired: Vec<_> =
-                paired.map(|(j, &id)| (j, Predictor::from(self.cohort.variant(id)))).collect();
-            let paired: Vec<_> = paired.iter().map(|(j, column)| (*j, column)).collect();
             Summary {
                 score: (start..end).map(|j| products[(rank, j)]).collect(),
                 gram: Gram {
                     diagonal: squares[start..end].to_vec(),
-                    pairs: gram::pairs(&paired, &self.weights),
+                    pairs: self.pairs(ids, pairs),
                 },
                 loadings: products.submatrix(0, start, rank, ids.len()).to_owned(),
                 fit: self.fit,
@@ -116,16 +112,26 @@ impl Null {
         }
     }
 
+    fn pairs(&self, ids: &[u32], pairs: Pairs) -> Vec<(u32, u32, f64)> {
+        let wanted = |&(_, &id): &(u32, &u32)| match pairs {
+            Pairs::None => false,
+            Pairs::Rare | Pairs::Rough => self.cohort.maf(id) < RARE_MAF,
+            Pairs::All => true,
+        };
+        let column = |id: u32| match (self.cohort.variant(id), pairs) {
+            (variant, Pairs::Rough) => Predictor::from(variant.without_missing()),
+            (variant, _) => Predictor::from(variant),
+        };
+        let paired: Vec<_> =
+            (0..).zip(ids).filter(wanted).map(|(j, &id)| (j, column(id))).collect();
+        gram::pairs(&paired.iter().map(|(j, x)| (*j, x)).collect::<Vec<_>>(), &self.weights)
+    }
+
     fn squares(&self, ids: &[u32]) -> Vec<f64> {
         if let Some(weights) = &self.unequal {
             return weights.square_products(&self.variants(ids)).row(0).iter().copied().collect();
         }
-        let from_counts = |&id: &u32| {
-            let counts = self.cohort.counts(id);
-            let imputed = f64::from(counts.missing) * (counts.mean(self.cohort.size())).powi(2);
-            f64::from(counts.ones) + 4.0 * f64::from(counts.twos) + imputed
-        };
-        ids.iter().map(from_counts).collect()
+        ids.iter().map(|&id| self.cohort.squares(id)).collect()
     }
 }
 

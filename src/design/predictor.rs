@@ -1,8 +1,9 @@
 //! One column of a regression, whether it holds genotypes or any real numbers.
 
+use crate::genotype::doses::{self, Doses};
 use crate::genotype::kernel::{ABSENT, COPIES, SQUARES};
 use crate::genotype::{Calls, Variant};
-use crate::numeric::linalg::{Matrix, add_scaled, long_dot};
+use crate::numeric::linalg::{Matrix, add_scaled, gather, long_dot};
 
 pub enum Predictor<'a> {
     /// The samples with a 1. Nearly every rare variant is of this kind, so it is kept small.
@@ -30,7 +31,11 @@ impl Predictor<'_> {
     /// Whether its cost follows the samples, and not its entries.
     pub fn is_dense(&self) -> bool {
         match self {
-            Self::Calls(variant) => variant.is_packed(),
+            Self::Calls(variant) => match variant.column.calls {
+                // Packed, perhaps, only for missing calls that no longer count.
+                Calls::Packed(words) => variant.column.counts.entries() > words.len(),
+                _ => variant.is_dense(),
+            },
             _ => matches!(self, Self::Dense(_)),
         }
     }
@@ -76,6 +81,7 @@ impl Predictor<'_> {
                     Calls::Packed(words) => {
                         one * COPIES.dot(words, vector) + mean * ABSENT.dot(words, vector)
                     }
+                    Calls::Doses(doses) => doses.dot(&variant.values, false, vector),
                 }
             }
             Self::Sparse(rows, values) => {
@@ -114,6 +120,11 @@ impl Predictor<'_> {
             }
             return;
         }
+        if let (Self::Calls(variant), None) = (self, weights)
+            && let Calls::Doses(Doses::Dense(levels)) = variant.column.calls
+        {
+            return doses::add(levels, &variant.values, scale, vector);
+        }
         match (self, weights) {
             (Self::Dense(values), None) => add_scaled(vector, scale, values),
             (_, None) => self.for_each(|sample, value| vector[sample] += scale * value),
@@ -129,18 +140,4 @@ impl Predictor<'_> {
         let [_, one, _, mean] = variant.values;
         Some((words, [Some(one), (variant.column.counts.missing > 0).then_some(mean)]))
     }
-}
-
-#[inline]
-fn gather(rows: &[u32], vector: &[f64]) -> f64 {
-    let value = |&row: &u32| vector[row as usize];
-    if rows.len() < 8 {
-        return rows.iter().map(value).sum();
-    }
-    let (fours, rest) = rows.as_chunks::<4>();
-    let mut sums = [rest.iter().map(value).sum(), 0.0, 0.0, 0.0];
-    for four in fours {
-        sums.iter_mut().zip(four).for_each(|(sum, row)| *sum += value(row));
-    }
-    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }

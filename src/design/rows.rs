@@ -29,7 +29,7 @@ impl Rows {
         self.columns += 1;
         for (id, coefficient) in parts {
             let variant = null.cohort.variant(id);
-            if variant.is_packed() {
+            if variant.is_dense() {
                 self.packed.push(PackedPart { column, variant: id, coefficient });
                 continue;
             }

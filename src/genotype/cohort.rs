@@ -4,122 +4,118 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::column::{Calls, Column, Counts};
+use super::column::Calls;
+use super::doses::{self, NO_LEVEL};
 use super::matrix::Genotypes;
 use super::packed::{self, LOW};
+use super::ploidy::Counter;
+use super::subset::Subset;
+use super::variant::Variant;
 
 pub struct Cohort {
     genotypes: Arc<Genotypes>,
-    /// Code 3 for each analysed sample, and 0 for the others.
-    mask: Vec<u32>,
-    size: usize,
-    /// Of the stored allele, among the analysed samples.
-    counts: Vec<Counts>,
+    analysed: Subset,
+    tallies: Vec<Tally>,
 }
 
-/// A column as a predictor: copies of the minor allele up to a constant, with the mean for a
-/// missing call. The constant does not matter, because every model has an intercept.
+/// One variant among the analysed samples.
 #[derive(Clone, Copy)]
-pub struct Variant<'a> {
-    pub column: Column<'a>,
-    /// The value of each code. Code 0 has the value 0, so that sums need only the other entries.
-    pub values: [f64; 4],
-}
-
-impl Variant<'_> {
-    /// Visits each sample whose code is not 0, analysed or not, with its value.
-    #[inline]
-    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
-        self.column.for_each(|sample, code| visit(sample, self.values[usize::from(code)]));
-    }
-
-    pub fn is_packed(&self) -> bool {
-        matches!(self.column.calls, Calls::Packed(_))
-    }
-
-    /// One sample's value. Quick for a packed column.
-    #[inline]
-    pub fn value(&self, sample: usize) -> f64 {
-        let code = match self.column.calls {
-            Calls::Packed(words) => usize::from(packed::get(words, sample)),
-            Calls::Lists(lists) => {
-                let holds = |list: &&[u32]| list.binary_search(&(sample as u32)).is_ok();
-                lists.iter().position(holds).map_or(0, |index| index + 1)
-            }
-        };
-        self.values[code]
-    }
+struct Tally {
+    /// Of the stored allele's copies in the samples with a call.
+    mean: f64,
+    /// Of those copies, with the mean for a missing call.
+    squares: f64,
+    minor_copies: f32,
+    alleles: u32,
+    called: u32,
+    stores_minor: bool,
 }
 
 impl Cohort {
-    pub fn new(genotypes: Arc<Genotypes>, analysed: &[bool]) -> Self {
+    pub fn new(genotypes: Arc<Genotypes>, analysed: Vec<bool>) -> Self {
         assert_eq!(analysed.len(), genotypes.samples());
-        let mut mask = vec![0; packed::words_for(analysed.len())];
-        for (sample, &used) in analysed.iter().enumerate() {
-            packed::set(&mut mask, sample, 3 * u8::from(used));
-        }
-        let size = analysed.iter().filter(|&&used| used).count();
-        let count = |column: Column| match column.calls {
-            _ if size == analysed.len() => column.counts,
-            Calls::Packed(words) => packed::count(words.iter().zip(&mask).map(|(a, b)| a & b)),
-            Calls::Lists(lists) => {
-                let [ones, twos, missing] =
-                    lists.map(|list| list.iter().map(|&i| u32::from(analysed[i as usize])).sum());
-                Counts { ones, twos, missing }
+        let analysed = Subset::new(analysed);
+        let counter = Counter::new(&genotypes, &analysed);
+        let tally = |variant| {
+            let column = genotypes.column(variant);
+            let (sums, copies, alleles) = counter.count(variant, &column);
+            let (other, mean) =
+                (f64::from(alleles) - copies, sums.copies / f64::from(sums.called.max(1)));
+            Tally {
+                mean,
+                squares: sums.squares + f64::from(analysed.size as u32 - sums.called) * mean * mean,
+                minor_copies: copies.min(other) as f32,
+                alleles,
+                called: sums.called,
+                // At a frequency of exactly one half, ALT is the minor allele.
+                stores_minor: if column.flipped { copies < other } else { copies <= other },
             }
         };
-        let variants = (0..genotypes.variants()).into_par_iter();
-        let counts = variants.map(|variant| count(genotypes.column(variant))).collect();
-        Self { genotypes, mask, size, counts }
+        let tallies = (0..genotypes.variants()).into_par_iter().map(tally).collect();
+        Self { genotypes, analysed, tallies }
     }
 
     /// The number of analysed samples.
     pub fn size(&self) -> usize {
-        self.size
+        self.analysed.size
     }
 
     pub fn analyses(&self, sample: usize) -> bool {
-        packed::get(&self.mask, sample) != 0
+        self.analysed.flags[sample]
     }
 
     pub fn genotypes(&self) -> &Genotypes {
         &self.genotypes
     }
 
-    /// Counts of the stored allele.
-    pub fn counts(&self, variant: u32) -> Counts {
-        self.counts[variant as usize]
+    /// The analysed samples with a call.
+    pub fn called(&self, variant: u32) -> u32 {
+        self.tally(variant).called
     }
 
+    /// A sum of dosages is rounded.
     pub fn mac(&self, variant: u32) -> usize {
-        let counts = self.counts(variant);
-        counts.copies().min(2 * counts.called(self.size) - counts.copies())
+        (f64::from(self.tally(variant).minor_copies) + 0.5) as usize
     }
 
     pub fn maf(&self, variant: u32) -> f64 {
-        self.mac(variant) as f64 / (2 * self.counts(variant).called(self.size)).max(1) as f64
+        let tally = self.tally(variant);
+        f64::from(tally.minor_copies) / f64::from(tally.alleles.max(1))
     }
 
-    /// At a frequency of exactly one half, ALT is the minor allele.
+    /// The sum of the squared values of `variant`.
+    pub fn squares(&self, variant: u32) -> f64 {
+        self.tally(variant).squares
+    }
+
+    /// The variance of the dosages over that of certain calls (Li and others 2010). 1 for hard calls.
+    pub fn info(&self, variant: u32) -> f64 {
+        if !self.genotypes.column(variant as usize).has_doses() {
+            return 1.0;
+        }
+        let Tally { mean, squares, alleles, called, .. } = *self.tally(variant);
+        // A haploid sample's 0 or 2 has twice the variance of a diploid call.
+        let certain = mean * (1.0 - mean / 2.0) * (3.0 * f64::from(called) - f64::from(alleles));
+        if certain > 0.0 { (squares - self.size() as f64 * mean * mean) / certain } else { 1.0 }
+    }
+
     pub fn minor_is_alt(&self, variant: u32) -> bool {
-        let column = self.genotypes.column(variant as usize);
-        self.stores_minor(variant, &column) != column.flipped
+        self.tally(variant).stores_minor != self.genotypes.column(variant as usize).flipped
     }
 
     #[inline]
     pub fn variant(&self, variant: u32) -> Variant<'_> {
-        let (column, counts) = (self.genotypes.column(variant as usize), self.counts(variant));
-        let mean = counts.mean(self.size);
-        let sign = if self.stores_minor(variant, &column) { 1.0 } else { -1.0 };
-        Variant { column, values: [0.0, sign, 2.0 * sign, mean * sign] }
+        let (column, tally) = (self.genotypes.column(variant as usize), self.tally(variant));
+        let sign = if tally.stores_minor { 1.0 } else { -1.0 };
+        Variant { column, values: [0.0, sign, 2.0 * sign, tally.mean * sign] }
     }
 
     /// How many analysed samples carry a minor allele of any of the variants.
     pub fn carriers(&self, variants: &[u32]) -> u32 {
-        let (mut seen, mut words) = (vec![0; self.mask.len()], Vec::new());
+        let (mut seen, mut words) = (vec![0; self.analysed.mask.len()], Vec::new());
         for &variant in variants {
             let column = self.genotypes.column(variant as usize);
-            let minor = match (column.calls, self.stores_minor(variant, &column)) {
+            let minor = match (column.calls, self.tally(variant).stores_minor) {
                 (Calls::Lists([ones, twos, _]), true) => {
                     for &sample in ones.iter().chain(twos) {
                         packed::set(&mut seen, sample as usize, 1);
@@ -127,44 +123,53 @@ impl Cohort {
                     continue;
                 }
                 (Calls::Packed(own), true) => own,
-                (_, false) => {
-                    column.pack(self.genotypes.samples(), true, &mut words);
+                (_, stores_minor) => {
+                    column.pack(self.genotypes.samples(), !stores_minor, &mut words);
                     &words
                 }
             };
             seen.iter_mut().zip(minor).for_each(|(seen, word)| *seen |= (word ^ word >> 1) & LOW);
         }
-        packed::count(seen.iter().zip(&self.mask).map(|(a, b)| a & b)).ones
+        packed::count(seen.iter().zip(&self.analysed.mask).map(|(a, b)| a & b)).ones
     }
 
     /// A hash of the analysed samples' minor-allele calls: equal for equal columns.
     pub fn fingerprint(&self, variant: u32) -> u64 {
         let mut sum = 0u64;
-        self.for_each_minor(variant, |sample, code| {
-            sum = sum.wrapping_add(scramble(4 * sample as u64 + u64::from(code)));
+        self.for_each_minor(variant, |sample, level| {
+            sum = sum.wrapping_add(scramble((sample as u64) << 16 | u64::from(level)));
         });
         sum
     }
 
-    /// Visits the analysed samples with 1 or 2 copies of the minor allele, or with 3 for no call.
-    pub fn for_each_minor(&self, variant: u32, mut visit: impl FnMut(usize, u8)) {
-        let mut column = self.genotypes.column(variant as usize);
-        let mut words = Vec::new();
-        if !self.stores_minor(variant, &column) {
-            column.pack(self.genotypes.samples(), true, &mut words);
-            column.calls = Calls::Packed(&words);
-        }
-        column.for_each(|sample, code| {
-            if self.analyses(sample) {
-                visit(sample, code);
+    /// Visits the analysed samples that carry the minor allele (true), and those with no call.
+    pub fn for_each_carrier(&self, variant: u32, mut visit: impl FnMut(usize, bool)) {
+        self.for_each_minor(variant, |sample, level| {
+            if doses::code(level) != 0 {
+                visit(sample, level != NO_LEVEL);
             }
         });
     }
 
+    /// Visits the analysed samples whose level of the minor allele is not 0.
+    fn for_each_minor(&self, variant: u32, mut visit: impl FnMut(usize, u16)) {
+        let mut column = self.genotypes.column(variant as usize);
+        let mut analysed = |sample, level| {
+            if level != 0 && self.analyses(sample) {
+                visit(sample, level);
+            }
+        };
+        if self.tally(variant).stores_minor {
+            return column.for_each_level(analysed);
+        }
+        column.flipped = true;
+        let levels = column.alt_levels(self.genotypes.samples());
+        levels.into_iter().enumerate().for_each(|(sample, level)| analysed(sample, level));
+    }
+
     #[inline]
-    fn stores_minor(&self, variant: u32, column: &Column) -> bool {
-        let counts = self.counts(variant);
-        counts.copies() + usize::from(column.flipped) <= counts.called(self.size)
+    fn tally(&self, variant: u32) -> &Tally {
+        &self.tallies[variant as usize]
     }
 }
 
@@ -176,8 +181,8 @@ fn scramble(key: u64) -> u64 {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::column::MISSING;
-    use super::super::matrix::tests::{columns, from_codes, seeded};
+    use super::super::doses::ONE;
+    use super::super::matrix::tests::{columns, from_levels, seeded};
     use super::*;
 
     proptest! {
@@ -186,16 +191,17 @@ mod tests {
         #[test]
         fn counts_come_from_the_analysed_samples(columns in columns()) {
             let analysed: Vec<bool> = (0..columns[0].len()).map(|i| i % 3 != 1).collect();
-            let cohort = Cohort::new(Arc::new(from_codes(&columns)), &analysed);
+            let cohort = Cohort::new(Arc::new(from_levels(&columns)), analysed.clone());
             let mut carries = vec![false; analysed.len()];
-            for (variant, codes) in (0..).zip(&columns) {
-                let called = || (0..codes.len()).filter(|&i| analysed[i] && codes[i] != MISSING);
-                let alt: usize = called().map(|i| usize::from(codes[i])).sum();
-                let reference = 2 * called().count() - alt;
-                prop_assert_eq!(cohort.mac(variant), alt.min(reference));
+            for (variant, levels) in (0..).zip(&columns) {
+                let called = || (0..levels.len()).filter(|&i| analysed[i] && levels[i] != NO_LEVEL);
+                let copies = |i: usize| f64::from(levels[i]) / f64::from(ONE);
+                let alt: f64 = called().map(copies).sum();
+                let reference = 2.0 * called().count() as f64 - alt;
+                prop_assert_eq!(cohort.mac(variant), alt.min(reference).round() as usize);
                 prop_assert_eq!(cohort.minor_is_alt(variant), alt <= reference);
-                let major_code = if alt <= reference { 0 } else { 2 };
-                called().for_each(|i| carries[i] |= codes[i] != major_code);
+                let major = if alt <= reference { 0.0 } else { 2.0 };
+                called().for_each(|i| carries[i] |= (copies(i) - major).abs() >= 0.5);
             }
             let all: Vec<u32> = (0..columns.len() as u32).collect();
             prop_assert_eq!(cohort.carriers(&all) as usize, carries.iter().filter(|&&c| c).count());

@@ -1,11 +1,12 @@
 //! One variant's calls.
 
+use super::doses::{self, Doses, LEVELS};
 use super::packed;
 
 /// The code of a missing call. Codes 0, 1 and 2 are copies of the counted allele.
 pub const MISSING: u8 = 3;
 
-/// How many samples have each code other than 0.
+/// How many samples have each code other than 0. Every dosage over 0 is among the `ones`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub ones: u32,
@@ -26,11 +27,6 @@ impl Counts {
         samples - self.missing as usize
     }
 
-    /// Copies in a called sample.
-    pub fn mean(self, samples: usize) -> f64 {
-        self.copies() as f64 / self.called(samples).max(1) as f64
-    }
-
     /// The counts of the other allele.
     pub fn flip(self, samples: usize) -> Self {
         Self { twos: (samples - self.entries()) as u32, ..self }
@@ -43,6 +39,8 @@ pub enum Calls<'a> {
     Lists([&'a [u32]; 3]),
     /// Two bits a sample, low bits first, padded with zeros.
     Packed(&'a [u32]),
+    /// Only where some dosage is not a whole number.
+    Doses(Doses<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +52,7 @@ pub struct Column<'a> {
 }
 
 impl Column<'_> {
-    /// Visits each sample whose code is not 0, with its code.
+    /// Visits each sample whose code is not 0, with its code. A dosage is rounded.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(usize, u8)) {
         match self.calls {
@@ -66,7 +64,33 @@ impl Column<'_> {
                 }
             }
             Calls::Packed(words) => packed::for_each(words, visit),
+            Calls::Doses(doses) => doses.for_each(|sample, level| {
+                if let code @ 1.. = doses::code(level) {
+                    visit(sample, code);
+                }
+            }),
         }
+    }
+
+    /// Visits each sample whose level is not 0, with its level.
+    #[inline]
+    pub fn for_each_level(&self, mut visit: impl FnMut(usize, u16)) {
+        match self.calls {
+            Calls::Doses(doses) => doses.for_each(visit),
+            _ => self.for_each(|sample, code| visit(sample, LEVELS[usize::from(code)])),
+        }
+    }
+
+    /// The level of ALT in every sample.
+    pub fn alt_levels(&self, samples: usize) -> Vec<u16> {
+        let of_alt = |level| if self.flipped { doses::flip(level) } else { level };
+        let mut levels = vec![of_alt(0); samples];
+        self.for_each_level(|sample, level| levels[sample] = of_alt(level));
+        levels
+    }
+
+    pub fn has_doses(&self) -> bool {
+        matches!(self.calls, Calls::Doses(_))
     }
 
     /// Writes the column in packed form, counting the other allele if `flip`.

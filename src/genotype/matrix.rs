@@ -7,8 +7,8 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::block::{self, Block};
-use super::carriers::Carriers;
 use super::column::Column;
+use super::ploidy::Sexes;
 use crate::control::Control;
 use crate::error::Result;
 
@@ -29,11 +29,14 @@ impl Words {
     }
 }
 
+#[derive(Clone)]
 pub struct Genotypes {
     samples: usize,
     pub(super) blocks: Vec<Words>,
     /// The block and offset of each variant.
     places: Vec<(u32, u32)>,
+    /// Without them, every call is diploid.
+    pub sexes: Option<Arc<Sexes>>,
 }
 
 impl Genotypes {
@@ -50,15 +53,17 @@ impl Genotypes {
         control: &Control,
         fill: impl Fn(Range<usize>, &mut Block) -> Result<()> + Sync,
     ) -> Result<Self> {
-        // At most 32 MB of packed calls a block, so that cancelling stays prompt.
-        let step = ((1 << 27) / samples.max(1)).clamp(1, 2048);
+        let step = block::usual_size(samples);
         control.begin(count);
-        let blocks = (0..count.div_ceil(step)).into_par_iter().map(|index| {
-            let records = index * step..count.min((index + 1) * step);
-            let mut block = Block::new(samples);
-            fill(records.clone(), &mut block)?;
-            control.advance(records.len()).map(|()| block.finish())
-        });
+        let blocks = (0..count.div_ceil(step)).into_par_iter();
+        let blocks = blocks.map_init(
+            || Block::new(samples),
+            |block, index| {
+                let records = index * step..count.min((index + 1) * step);
+                control.advance(records.len())?;
+                fill(records, block).map(|()| block.finish())
+            },
+        );
         // Collecting first makes the reported fault the earliest, whatever the thread count.
         let blocks: Vec<Result<_>> = blocks.collect();
         Ok(Self::new(samples, blocks.into_iter().collect::<Result<_>>()?))
@@ -73,7 +78,7 @@ impl Genotypes {
         let places = (0..)
             .zip(offsets)
             .flat_map(|(block, offsets)| offsets.into_iter().map(move |offset| (block, offset)));
-        Some(Self { samples, blocks, places: places.collect() })
+        Some(Self { samples, blocks, places: places.collect(), sexes: None })
     }
 
     /// Parts with the same samples, side by side. No calls are copied.
@@ -91,24 +96,43 @@ impl Genotypes {
             new_index[old as usize] = Some(new);
         }
         Self::build(samples.len(), self.variants(), control, |variants, block| {
-            let (mut carriers, mut words) = (Carriers::default(), Vec::new());
+            let mut entries = Vec::new();
             for column in variants.map(|variant| self.column(variant)) {
-                carriers.clear();
-                column.for_each(|sample, code| {
-                    if let Some(new) = new_index[sample] {
-                        carriers.add(new as usize, code);
-                    }
-                });
-                if column.flipped || column.counts.entries() > samples.len() / 64 {
-                    carriers.column().pack(samples.len(), column.flipped, &mut words);
-                    block.push_packed(&mut words);
-                } else {
-                    carriers.sort();
-                    block.push(&carriers);
-                }
+                entries.clear();
+                column.for_each_level(|i, level| entries.extend(new_index[i].map(|k| (k, level))));
+                block.push_levels(&mut entries, column.flipped);
             }
             Ok(())
         })
+    }
+
+    /// With each `chosen` column replaced by the one that `push` appends. Other blocks are shared.
+    pub(super) fn rewrite(
+        &self,
+        chosen: impl Fn(usize) -> bool + Sync,
+        control: &Control,
+        push: impl Fn(usize, Column, &mut Block) + Sync,
+    ) -> Result<Self> {
+        control.begin(self.blocks.len());
+        let blocks = self.blocks.par_iter().enumerate().map(|(index, words)| {
+            let start = |index| self.places.partition_point(|place| (place.0 as usize) < index);
+            let variants = start(index)..start(index + 1);
+            control.advance(1)?;
+            if !variants.clone().any(&chosen) {
+                return Ok(words.clone());
+            }
+            let mut block = Block::new(self.samples);
+            for (variant, column) in variants.map(|variant| (variant, self.column(variant))) {
+                if chosen(variant) {
+                    push(variant, column, &mut block);
+                } else {
+                    block.write(column);
+                }
+            }
+            Ok(Words::Owned(block.finish()))
+        });
+        let whole = Self::index(self.samples, blocks.collect::<Result<_>>()?).expect("built whole");
+        Ok(Self { sexes: self.sexes.clone(), ..whole })
     }
 
     pub fn samples(&self) -> usize {
@@ -127,15 +151,6 @@ impl Genotypes {
         let words = &self.blocks[block as usize].get()[offset as usize..];
         block::column_at(words, self.samples).expect("checked when indexed").0
     }
-
-    /// ALT copies of every sample, with 3 for a missing call.
-    pub fn alt_codes(&self, variant: usize) -> Vec<u8> {
-        let column = self.column(variant);
-        let recode = if column.flipped { [2, 1, 0, 3] } else { [0, 1, 2, 3] };
-        let mut codes = vec![recode[0]; self.samples];
-        column.for_each(|sample, code| codes[sample] = recode[usize::from(code)]);
-        codes
-    }
 }
 
 #[cfg(test)]
@@ -143,23 +158,26 @@ pub mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
+    use super::super::doses::{LEVELS, TWO};
     use super::*;
 
-    pub fn from_codes(columns: &[Vec<u8>]) -> Genotypes {
+    pub fn from_levels(columns: &[Vec<u16>]) -> Genotypes {
         let mut block = Block::new(columns[0].len());
-        for codes in columns {
-            let mut carriers = Carriers::default();
-            codes.iter().enumerate().for_each(|(sample, &code)| carriers.add(sample, code));
-            block.push(&carriers);
+        for levels in columns {
+            let mut entries: Vec<_> = (0..).zip(levels.clone()).filter(|(_, x)| *x != 0).collect();
+            block.push_levels(&mut entries, false);
         }
         Genotypes::new(columns[0].len(), vec![block.finish()])
     }
 
-    /// Columns that are rare, common, nearly all ALT or mostly missing.
-    pub fn columns() -> impl Strategy<Value = Vec<Vec<u8>>> {
+    /// Hard calls or dosages that are rare, common, nearly all ALT or mostly missing.
+    pub fn columns() -> impl Strategy<Value = Vec<Vec<u16>>> {
         (1usize..200).prop_flat_map(|samples| {
-            let column = (0u8..4, 1u32..60).prop_flat_map(move |(usual, odds)| {
-                prop::collection::vec(prop_oneof![odds => Just(usual), 1 => 0u8..4], samples)
+            let kind = (0usize..4, 1u32..60, any::<bool>());
+            let column = kind.prop_flat_map(move |(usual, odds, hard)| {
+                let other = (0usize..4, 0..=TWO)
+                    .prop_map(move |(code, x)| if hard || code == 3 { LEVELS[code] } else { x });
+                prop::collection::vec(prop_oneof![odds => Just(LEVELS[usual]), 1 => other], samples)
             });
             prop::collection::vec(column, 1..12)
         })
@@ -173,20 +191,20 @@ pub mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn calls_survive_either_form(columns in columns()) {
-            let genotypes = from_codes(&columns);
-            for (variant, codes) in columns.iter().enumerate() {
-                prop_assert_eq!(&genotypes.alt_codes(variant), codes);
+        fn calls_survive_every_form(columns in columns()) {
+            let genotypes = from_levels(&columns);
+            for (variant, levels) in columns.iter().enumerate() {
+                prop_assert_eq!(&genotypes.column(variant).alt_levels(levels.len()), levels);
             }
         }
 
         #[test]
         fn samples_can_be_reordered_and_dropped(columns in columns()) {
             let order: Vec<u32> = (0..columns[0].len() as u32).rev().step_by(2).collect();
-            let taken = from_codes(&columns).take_samples(&order, &Control::default()).unwrap();
-            for (variant, codes) in columns.iter().enumerate() {
-                let expected: Vec<u8> = order.iter().map(|&old| codes[old as usize]).collect();
-                prop_assert_eq!(taken.alt_codes(variant), expected);
+            let taken = from_levels(&columns).take_samples(&order, &Control::default()).unwrap();
+            for (variant, levels) in columns.iter().enumerate() {
+                let expected: Vec<u16> = order.iter().map(|&old| levels[old as usize]).collect();
+                prop_assert_eq!(taken.column(variant).alt_levels(order.len()), expected);
             }
         }
     }

@@ -1,20 +1,29 @@
-//! Genotype columns: their two forms, their kernels, and the files they come from.
+//! Genotype columns: their forms, their kernels, and the files they come from.
 
 mod block;
 mod carriers;
 mod cohort;
 mod column;
+pub mod doses;
 pub mod formats;
 pub mod kernel;
 mod matrix;
 mod packed;
 mod panel;
+pub mod ploidy;
 pub mod simulate;
 pub mod store;
+mod subset;
+mod variant;
 
 pub use block::Block;
 pub use carriers::Carriers;
-pub use cohort::{Cohort, Variant};
+pub use cohort::Cohort;
 pub use column::{Calls, Column, Counts};
 pub use matrix::Genotypes;
 pub use panel::Panel;
+pub use subset::Subset;
+pub use variant::Variant;
+
+/// Ten times the largest biobank.
+pub const MAX_SAMPLES: usize = 5_000_000;

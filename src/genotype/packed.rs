@@ -50,16 +50,25 @@ pub fn for_each_missing(words: &[u32], visit: impl FnMut(usize)) {
     for_each_marked(words, |word| word & word >> 1, visit);
 }
 
-/// Visits the samples whose low bit `mark` sets.
+/// Visits the samples whose low bit `mark` sets. Long runs with none pass in a few instructions.
 #[inline]
 fn for_each_marked(words: &[u32], mark: impl Fn(u32) -> u32, mut visit: impl FnMut(usize)) {
-    for (index, &word) in words.iter().enumerate() {
-        let mut marked = mark(word) & LOW;
+    let mut each = |first: usize, mut marked: u64| {
         while marked != 0 {
-            visit(index * 16 + marked.trailing_zeros() as usize / 2);
+            visit(first * 16 + marked.trailing_zeros() as usize / 2);
             marked &= marked - 1;
         }
+    };
+    let marks = |word: u32| u64::from(mark(word) & LOW);
+    let (runs, rest) = words.as_chunks::<16>();
+    for (index, run) in runs.iter().enumerate() {
+        if run.iter().fold(0, |any, &word| any | mark(word)) & LOW != 0 {
+            for (place, &[low, high]) in run.as_chunks().0.iter().enumerate() {
+                each(16 * index + 2 * place, marks(low) | marks(high) << 32);
+            }
+        }
     }
+    rest.iter().enumerate().for_each(|(place, &word)| each(16 * runs.len() + place, marks(word)));
 }
 
 /// Counts the codes in a run of words, with the processor's widest instructions.

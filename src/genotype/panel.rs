@@ -8,11 +8,11 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
-use super::cohort::Variant;
 use super::column::Calls;
 use super::kernel::{COPIES, SQUARES, Table};
 use super::packed;
-use crate::numeric::linalg::Matrix;
+use super::variant::Variant;
+use crate::numeric::linalg::{Matrix, gather};
 
 /// Vectors that share one pass over the calls.
 const WIDTH: usize = 4;
@@ -55,6 +55,22 @@ impl Panel {
         self.sums(variants, &COPIES, 1)
     }
 
+    /// Likewise, but the missing calls of carrier lists count for one vector only.
+    pub fn rough_products(&self, variants: &[Variant], exact: usize) -> Matrix {
+        let mut carriers = variants.to_vec();
+        for variant in carriers.iter_mut().filter(|v| matches!(v.column.calls, Calls::Lists(_))) {
+            *variant = variant.without_missing();
+        }
+        let mut products = self.products(&carriers);
+        for (j, variant) in variants.iter().enumerate() {
+            if let Calls::Lists([_, _, absent @ [_, ..]]) = variant.column.calls {
+                let sum = gather(absent, self.vectors.col_as_slice(exact));
+                products[(exact, j)] += variant.values[3] * sum;
+            }
+        }
+        products
+    }
+
     /// `sum_i x_ij^2 v_ik`, as vectors x variants.
     pub fn square_products(&self, variants: &[Variant]) -> Matrix {
         self.sums(variants, &SQUARES, 2)
@@ -69,15 +85,15 @@ impl Panel {
             .iter()
             .filter_map(|variant| match variant.column.calls {
                 Calls::Packed(words) => Some(bytemuck::cast_slice(words)),
-                Calls::Lists(_) => None,
+                _ => None,
             })
             .collect();
         let mut result = Matrix::zeros(self.vectors.ncols(), variants.len());
-        let mut missing = Vec::new();
+        let missing: Vec<_> = variants.iter().filter_map(packed_missing).collect();
         for range in Self::ranges(self.vectors.ncols()) {
             let vectors: Vec<_> = range.clone().map(|k| self.vectors.col_as_slice(k)).collect();
             let kernel = Kernel { table, columns: &columns, vectors: &vectors };
-            let mut packed_sums = pulp::Arch::new().dispatch(kernel).into_iter();
+            let mut packed_sums = pulp::Arch::new().dispatch(kernel).into_iter().zip(&missing);
             for (j, variant) in variants.iter().enumerate() {
                 let [_, one, two, mean] =
                     variant.values.map(|x| if power == 1 { x } else { x * x });
@@ -90,15 +106,14 @@ impl Panel {
                         let (a, b, c) = (gather(ones), gather(twos), gather(absent));
                         from_fn(|k| one * a[k] + two * b[k] + mean * c[k])
                     }
-                    Calls::Packed(words) => {
-                        missing.clear();
-                        if variant.column.counts.missing > 0 {
-                            packed::for_each_missing(words, |i| missing.push(i as u32));
-                        }
-                        let called = packed_sums.next().expect("one sum a packed column");
-                        let absent = self.gather(range.start, &missing);
+                    Calls::Packed(_) => {
+                        let (called, missing) = packed_sums.next().expect("one a packed column");
+                        let absent = self.gather(range.start, missing);
                         from_fn(|k| one * called[k] + mean * absent[k])
                     }
+                    Calls::Doses(doses) => from_fn(|k| {
+                        vectors.get(k).map_or(0.0, |v| doses.dot(&variant.values, power == 2, v))
+                    }),
                 };
                 let target = &mut result.col_as_slice_mut(j)[range.clone()];
                 target.iter_mut().zip(sums).for_each(|(entry, sum)| *entry = sum);
@@ -116,11 +131,20 @@ impl Panel {
                 sums.iter_mut().zip(rows[sample as usize].0).for_each(|(sum, value)| *sum += value);
             }
         } else if !samples.is_empty() {
-            let vector = self.vectors.col_as_slice(first);
-            sums[0] = samples.iter().map(|&sample| vector[sample as usize]).sum();
+            sums[0] = gather(samples, self.vectors.col_as_slice(first));
         }
         sums
     }
+}
+
+/// The samples with no call, if the column is packed.
+fn packed_missing(variant: &Variant) -> Option<Vec<u32>> {
+    let Calls::Packed(words) = variant.column.calls else { return None };
+    let mut missing = Vec::with_capacity(variant.column.counts.missing as usize);
+    if variant.column.counts.missing > 0 {
+        packed::for_each_missing(words, |sample| missing.push(sample as u32));
+    }
+    Some(missing)
 }
 
 /// Table values of packed columns times up to `WIDTH` vectors.
@@ -202,7 +226,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::super::Cohort;
-    use super::super::matrix::tests::{columns, from_codes, seeded};
+    use super::super::matrix::tests::{columns, from_levels, seeded};
     use super::*;
 
     fn wave(sample: usize, vector: usize) -> f64 {
@@ -215,7 +239,7 @@ mod tests {
         #[test]
         fn products_match_plain_sums(columns in columns(), count in 1usize..10) {
             let samples = columns[0].len();
-            let cohort = Cohort::new(Arc::new(from_codes(&columns)), &vec![true; samples]);
+            let cohort = Cohort::new(Arc::new(from_levels(&columns)), vec![true; samples]);
             let variants: Vec<_> = (0..columns.len() as u32).map(|j| cohort.variant(j)).collect();
             let panel = Panel::new(samples, count, wave);
             for (power, found) in [(1, panel.products(&variants)), (2, panel.square_products(&variants))] {

@@ -11,9 +11,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::column::Calls;
+use super::doses::{Doses, NO_LEVEL, TWO};
 use super::formats::map;
 use super::matrix::{Genotypes, Words};
-use super::{block, packed};
+use super::{MAX_SAMPLES, block, packed};
 use crate::control::Control;
 use crate::error::{Error, Result};
 
@@ -54,29 +55,34 @@ pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
         blocks.push(Words::Mapped(map.clone(), start..at));
         checksums.push(checksum);
     }
-    if at > map.len() {
+    if at > map.len() || samples > MAX_SAMPLES {
         return Err(damaged());
     }
     control.begin(blocks.len());
     blocks.par_iter().zip(checksums).try_for_each(|(words, checksum)| {
         let intact = crc32fast::hash(bytemuck::cast_slice(words.get())) == checksum;
-        if intact && names_only_samples(words.get(), samples) {
-            control.advance(1)
-        } else {
-            Err(damaged())
-        }
+        if intact && is_sound(words.get(), samples) { control.advance(1) } else { Err(damaged()) }
     })?;
     Genotypes::index(samples, blocks).filter(|g| g.variants() == variants).ok_or_else(damaged)
 }
 
-/// Whether every entry is of an existing sample, so that no later lookup can be out of bounds.
-fn names_only_samples(mut words: &[u32], samples: usize) -> bool {
+/// Whether every entry is of an existing sample and in range, so that no later lookup can fail.
+fn is_sound(mut words: &[u32], samples: usize) -> bool {
+    let exist = |list: &[u32]| {
+        let largest = || list.iter().fold(0, |largest, &sample| largest.max(sample));
+        list.is_empty() || (pulp::Arch::new().dispatch(largest) as usize) < samples
+    };
+    let in_range = |levels: &[u16]| {
+        levels.iter().fold(true, |all, &level| all & ((level <= TWO) | (level == NO_LEVEL)))
+    };
     while let Some((column, length)) = block::column_at(words, samples) {
         let valid = match column.calls {
-            Calls::Lists(lists) => {
-                lists.iter().all(|list| list.iter().max().is_none_or(|&i| (i as usize) < samples))
-            }
+            Calls::Lists(_) => exist(&words[length - column.counts.entries()..length]),
             Calls::Packed(words) => (samples..words.len() * 16).all(|i| packed::get(words, i) == 0),
+            Calls::Doses(Doses::Sparse(listed, levels)) => exist(listed) && in_range(levels),
+            Calls::Doses(Doses::Dense(levels)) => {
+                in_range(levels) && levels[samples..].iter().all(|&level| level == 0)
+            }
         };
         if !valid {
             return false;

@@ -21,6 +21,21 @@ pub fn long_dot(a: &[f64], b: &[f64]) -> f64 {
     faer::ColRef::from_slice(a).transpose() * faer::ColRef::from_slice(b)
 }
 
+/// The sum of these entries of a vector.
+#[inline]
+pub fn gather(rows: &[u32], vector: &[f64]) -> f64 {
+    let value = |&row: &u32| vector[row as usize];
+    if rows.len() < 8 {
+        return rows.iter().map(value).sum();
+    }
+    let (fours, rest) = rows.as_chunks::<4>();
+    let mut sums = [rest.iter().map(value).sum(), 0.0, 0.0, 0.0];
+    for four in fours {
+        sums.iter_mut().zip(four).for_each(|(sum, row)| *sum += value(row));
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
 /// `target += scale values`, over the length of the shorter.
 #[inline]
 pub fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T, values: &[T]) {

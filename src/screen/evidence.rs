@@ -1,7 +1,7 @@
 //! A gene's evidence: minus log10 of the Cauchy combination of up to five tests.
 //!
 //! On the rare variants: a burden, SKAT under two weightings, and ACAT-V. On the common variants:
-//! ACAT-V.
+//! ACAT-V. With masks, it is the Cauchy combination of that over the gene's distinct masks.
 
 use std::f64::consts::LN_10;
 
@@ -46,6 +46,25 @@ impl Weights {
         Self { kernels: [steep.iter().map(|weight| weight.sqrt()).collect(), steep], singles }
     }
 
+    /// For each distinct mask. A variant's word has a bit for each mask that it is in; with no
+    /// words, there is one mask of all.
+    pub fn by_mask(self, words: &[u64]) -> Vec<Self> {
+        let used = words.iter().fold(0, |any, word| any | word);
+        if used == 0 {
+            return vec![self];
+        }
+        let alike = |a: u32, b: u32| words.iter().all(|word| (word >> a ^ word >> b) & 1 == 0);
+        let distinct =
+            (0..u64::BITS).filter(|&a| used >> a & 1 == 1 && !(0..a).any(|b| alike(a, b)));
+        let within = |bit: u32| {
+            let masked = |weights: &[f64]| {
+                weights.iter().zip(words).map(|(x, word)| x * (word >> bit & 1) as f64).collect()
+            };
+            Self { kernels: self.kernels().map(masked), singles: masked(&self.singles) }
+        };
+        distinct.map(within).collect()
+    }
+
     pub fn kernels(&self) -> [&[f64]; 2] {
         [&self.kernels[0], &self.kernels[1]]
     }
@@ -56,33 +75,34 @@ impl Weights {
 }
 
 /// Null variances of the scores, in units of the residual variance. 0 leaves a statistic out.
-pub struct Variances {
-    pub variants: Vec<f64>,
+#[derive(Clone, Copy)]
+pub struct Variances<'a> {
+    pub variants: &'a [f64],
     pub burden: f64,
 }
 
-impl Variances {
-    pub fn new(summary: &Summary, weights: &Weights) -> Self {
-        Self { variants: summary.variances(), burden: summary.variance_along(weights.burden()) }
-    }
+/// The evidence of a gene, from ln p of each of its masks that has any test.
+pub fn over_masks(masks: impl Iterator<Item = Option<f64>>) -> f64 {
+    let mut combination = Cauchy::new(LARGEST_P);
+    masks.flatten().for_each(|ln_p| combination.add(1.0, ln_p));
+    combination.ln_p().map_or(0.0, |ln_p| -ln_p / LN_10)
 }
 
-/// `kernel_tail(k, q)` is ln P(Q > q) for kernel k.
+/// ln p of one mask. `kernel_tail(k, q)` is ln P(Q > q) for kernel k.
 pub fn combine(
     weights: &Weights,
     score: &[f64],
-    variances: &Variances,
+    variances: Variances,
     fit: Fit,
     kernel_tail: impl Fn(usize, f64) -> f64,
-) -> f64 {
+) -> Option<f64> {
     let [mut tests, mut rare, mut common] = [Cauchy::new(LARGEST_P); 3];
     if let Some(ln_p) = fit.score_test(dot(weights.burden(), score), variances.burden) {
         tests.add(1.0, ln_p);
     }
     for (k, kernel) in weights.kernels().into_iter().enumerate() {
-        if dot(kernel, &variances.variants) > 0.0 {
-            let terms =
-                kernel.iter().zip(score).zip(&variances.variants).filter(|(_, v)| **v > 0.0);
+        if dot(kernel, variances.variants) > 0.0 {
+            let terms = kernel.iter().zip(score).zip(variances.variants).filter(|(_, v)| **v > 0.0);
             let q: f64 = terms.map(|((weight, score), _)| (weight * score).powi(2)).sum();
             tests.add(1.0, kernel_tail(k, q / fit.dispersion()));
         }
@@ -95,15 +115,18 @@ pub fn combine(
     for (weight, part) in [(1.0, rare), (COMMON_WEIGHT, common)] {
         part.ln_p().into_iter().for_each(|ln_p| tests.add(weight, ln_p));
     }
-    tests.ln_p().map_or(0.0, |ln_p| -ln_p / LN_10)
+    tests.ln_p()
 }
 
 /// The evidence from a summary that has the pairs of rare variants.
-pub fn exact(summary: &Summary, weights: &Weights) -> f64 {
-    let variances = Variances::new(summary, weights);
-    combine(weights, &summary.score, &variances, summary.fit, |k, q| {
-        spectrum(summary, weights.kernels()[k], &variances.variants).tail(q)
-    })
+pub fn exact(summary: &Summary, masks: &[Weights]) -> f64 {
+    let variants = &summary.variances();
+    over_masks(masks.iter().map(|weights| {
+        let variances = Variances { variants, burden: summary.variance_along(weights.burden()) };
+        combine(weights, &summary.score, variances, summary.fit, |k, q| {
+            spectrum(summary, weights.kernels()[k], variants).tail(q)
+        })
+    }))
 }
 
 /// Eigenvalues of the kernel WVW.

@@ -8,7 +8,7 @@ use super::profile::{Profile, Scored};
 use crate::control::{BATCH, Control, in_batches};
 use crate::design::{Model, Pairs, Summary, View};
 use crate::error::Result;
-use crate::genotype::Panel;
+use crate::genotype::{Cohort, Panel};
 
 /// A gene whose evidence could be over this gets the exact value.
 const EXACT_FROM: f64 = 2.5;
@@ -26,6 +26,8 @@ pub struct Screen {
     variants: Vec<u32>,
     /// Where each gene starts in `variants`, and where the last ends.
     starts: Vec<usize>,
+    /// For each of `variants`, a bit for each mask that it is in. Empty if there are no masks.
+    masks: Vec<u64>,
     profiles: Vec<Profile>,
 }
 
@@ -35,21 +37,22 @@ impl Screen {
         empty: &Model,
         variants: Vec<u32>,
         starts: Vec<usize>,
+        masks: Vec<u64>,
         control: &Control,
     ) -> Result<(Self, Scan)> {
-        let mut screen = Self { variants, starts, profiles: Vec::new() };
+        let mut screen = Self { variants, starts, masks, profiles: Vec::new() };
         let null = &empty.null;
         let results = in_batches(screen.starts.len() - 1, control, |batch| {
-            let genes: Vec<&[u32]> = batch.map(|gene| screen.gene(gene)).collect();
-            let profile = |(summary, ids): (Summary, &&[u32])| {
-                let weights = Weights::new(&null.cohort, ids);
+            let genes: Vec<&[u32]> = batch.clone().map(|gene| screen.gene(gene)).collect();
+            let profile = |(summary, gene): (Summary, usize)| {
+                let weights = screen.weights(&null.cohort, gene);
                 let profile = Profile::new(&summary, &weights);
                 let no_probes = summary.loadings.subrows(0, 0);
                 let gene = Scored::new(weights, summary.score, null.fit, no_probes);
                 let estimate = profile.evidence(&gene, 1.0);
                 (profile, (estimate, estimate))
             };
-            null.summaries(&genes, Pairs::Rare).zip(&genes).map(profile).collect()
+            null.summaries(&genes, Pairs::Rough).zip(batch).map(profile).collect()
         })?;
         let estimates: Vec<_>;
         (screen.profiles, estimates) = results.into_iter().unzip();
@@ -102,23 +105,25 @@ impl Screen {
     }
 
     pub fn exact(&self, view: &View, gene: usize) -> f64 {
-        let ids = self.gene(gene);
-        evidence::exact(
-            &view.summary(ids, Pairs::Rare),
-            &Weights::new(&view.model.null.cohort, ids),
-        )
+        let summary = view.summary(self.gene(gene), Pairs::Rare);
+        evidence::exact(&summary, &self.weights(&view.model.null.cohort, gene))
+    }
+
+    fn weights(&self, cohort: &Cohort, gene: usize) -> Vec<Weights> {
+        let words = self.masks.get(self.starts[gene]..self.starts[gene + 1]);
+        Weights::new(cohort, self.gene(gene)).by_mask(words.unwrap_or_default())
     }
 
     /// Against a panel of the residual and then any probes.
     fn score(&self, view: &View, panel: &Panel, genes: &[usize]) -> Vec<Scored> {
         let null = &view.model.null;
         let ids: Vec<u32> = genes.iter().flat_map(|&gene| self.gene(gene)).copied().collect();
-        let products = panel.products(&null.variants(&ids));
+        let products = panel.rough_products(&null.variants(&ids), 0);
         let mut rest = products.as_ref();
         let score = |&gene: &usize| {
             let (own, later) = rest.split_at_col(self.gene(gene).len());
             rest = later;
-            let weights = Weights::new(&null.cohort, self.gene(gene));
+            let weights = self.weights(&null.cohort, gene);
             let score = own.row(0).iter().copied().collect();
             Scored::new(weights, score, view.fit, own.split_at_row(1).1)
         };

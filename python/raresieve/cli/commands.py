@@ -2,16 +2,25 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 import raresieve
 from raresieve.cli import parameters as p
 from raresieve.cli.display import print_table, showing_progress
-from raresieve.options import AssocOptions, Options, SelectOptions, SimulateOptions, StudyOptions
+from raresieve.options import (
+    AssocOptions,
+    Options,
+    ReadOptions,
+    SelectOptions,
+    SimulateOptions,
+    StudyOptions,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -45,132 +54,135 @@ def _root(
 
 
 @app.command()
+@p.taking(StudyOptions, SelectOptions)
 def select(
-    context: typer.Context,
     genotypes: p.Genotypes,
-    genes: p.Genes,
     pheno: p.Pheno,
     out: p.Out,
-    trait: p.Trait = None,
+    genes: p.Genes = None,
     covar: p.Covar = None,
-    covar_cols: p.CovarCols = None,
-    categorical: p.Categorical = None,
-    id_col: p.IdCol = None,
-    missing_code: p.MissingCode = None,
-    region: p.Region = StudyOptions.region,
-    max_missing: p.MaxMissing = StudyOptions.max_missing,
-    max_maf: p.MaxMaf = None,
-    method: p.Method = SelectOptions.method,
-    fdr: p.Fdr = SelectOptions.fdr,
-    transform: p.Transform = SelectOptions.transform,
-    condition: p.Condition = str(SelectOptions.condition),
-    penalty: p.Penalty = None,
-    criterion: p.Criterion = SelectOptions.criterion,
-    size: p.Size = None,
-    per_gene: p.PerGene = SelectOptions.per_gene,
-    per_round: p.PerRound = SelectOptions.per_round,
-    max_rounds: p.MaxRounds = None,
-    within: p.Within = SelectOptions.within,
-    size_correction: p.SizeCorrection = False,
-    alpha: p.Alpha = SelectOptions.alpha,
-    tau: p.Tau = SelectOptions.tau,
-    ratio: p.Ratio = str(SelectOptions.ratio),
-    threads: p.Threads = None,
-    seed: p.Seed = SelectOptions.seed,
     overwrite: p.Overwrite = False,
     no_report: p.NoReport = False,
+    **options: Any,
 ) -> None:
     """Select the genes behind each trait, all genes jointly."""
-    result = _analyse(context.params, SelectOptions, "select")
+    files = _Files(genotypes, genes, pheno, covar, out, overwrite)
+    with _analysis("select", SelectOptions, files, options) as result:
+        _finish(result, files, report=not no_report)
     print_table(_SHOWN, result.hits.select(_SHOWN).iter_rows())
 
 
 @app.command()
+@p.taking(StudyOptions, AssocOptions)
 def assoc(
-    context: typer.Context,
     genotypes: p.Genotypes,
     pheno: p.Pheno,
     out: p.Out,
-    genes: p.OwnGenes = None,
-    tests: p.Tests = str(AssocOptions.tests),
-    trait: p.Trait = None,
+    genes: p.Genes = None,
     covar: p.Covar = None,
-    covar_cols: p.CovarCols = None,
-    categorical: p.Categorical = None,
-    id_col: p.IdCol = None,
-    missing_code: p.MissingCode = None,
-    region: p.Region = StudyOptions.region,
-    max_missing: p.MaxMissing = StudyOptions.max_missing,
-    max_maf: p.MaxMafs = None,
-    transform: p.Transform = AssocOptions.transform,
-    condition: p.Given = str(AssocOptions.condition),
-    beta: p.Beta = str(AssocOptions.beta),
-    weights: p.Weights = None,
-    threads: p.Threads = None,
-    seed: p.Seed = AssocOptions.seed,
     overwrite: p.Overwrite = False,
     no_report: p.NoReport = False,
+    **options: Any,
 ) -> None:
     """Test one gene or one variant at a time."""
-    top = _analyse(context.params, AssocOptions, "associate").top(10)
+    files = _Files(genotypes, genes, pheno, covar, out, overwrite)
+    with _analysis("associate", AssocOptions, files, options) as result:
+        _finish(result, files, report=not no_report)
+    top = result.top(10)
     print_table(top.columns, top.iter_rows())
 
 
-def _analyse(arguments: dict[str, Any], kind: type[Options], function: str) -> Any:
-    """Reads the study, calls the package's function of that name on it, and writes the result."""
-    reading, fitting = StudyOptions.pick({**arguments, "max_maf": None}), kind.pick(arguments)
+@app.command()
+@p.taking(StudyOptions, SelectOptions)
+def check(
+    genotypes: p.Genotypes,
+    pheno: p.Pheno,
+    genes: p.Genes = None,
+    covar: p.Covar = None,
+    out: p.OptionalOut = None,
+    overwrite: p.Overwrite = False,
+    **options: Any,
+) -> None:
+    """Show what select would use and leave out, without fitting anything."""
+    files = _Files(genotypes, genes, pheno, covar, out, overwrite)
+    with _analysis("check", SelectOptions, files, options) as checked:
+        if out:
+            checked.write(out, overwrite=overwrite)
+    print_table(checked.counts.columns, checked.counts.iter_rows())
+    if (reasons := checked.reasons).height:
+        print()
+        print_table(reasons.columns, reasons.iter_rows())
+
+
+class _Files(NamedTuple):
+    genotypes: list[Path]
+    genes: Path | None
+    pheno: Path
+    covar: Path | None
+    out: Path | None
+    overwrite: bool
+
+
+@contextmanager
+def _analysis(
+    function: str, kind: type[Options], files: _Files, options: dict[str, Any]
+) -> Iterator[Any]:
+    """Reads the study, and gives the result of the package's function of that name on it."""
+    reading, fitting = StudyOptions.pick({**options, "max_maf": None}), kind.pick(options)
     _cap_threads(fitting)
     from raresieve.results import result_folder
+
+    if files.out:
+        result_folder(files.out, overwrite=files.overwrite).check()
+    with showing_progress():
+        study = raresieve.Study.from_files(
+            files.genotypes,
+            genes=files.genes,
+            pheno=files.pheno,
+            covar=files.covar,
+            **asdict(reading),
+        )
+        yield getattr(raresieve, function)(study, **asdict(fitting))
+
+
+def _finish(result: Any, files: _Files, *, report: bool) -> None:
     from raresieve.runtime import log
 
-    out, overwrite = arguments["out"], arguments["overwrite"]
-    result_folder(out, overwrite=overwrite).check()
-    files = {name: arguments[name] for name in ("genotypes", "genes", "pheno", "covar")}
-    with showing_progress():
-        study = raresieve.Study.from_files(**files, **asdict(reading))
-        result = getattr(raresieve, function)(study, **asdict(fitting))
-        result.write(out, overwrite=overwrite, report=not arguments["no_report"])
-        for line in result.summary():
-            log.info("%s", line)
-        log.info("Results are in %s", out)
-    return result
+    result.write(files.out, overwrite=files.overwrite, report=report)
+    for line in result.summary():
+        log.info("%s", line)
+    log.info("Results are in %s", files.out)
 
 
 @app.command("import")
+@p.taking(ReadOptions, only=("sample", "vcf_field", "threads"))
 def import_(
-    genotypes: p.Genotypes, out: p.Out, threads: p.Threads = None, overwrite: p.Overwrite = False
+    genotypes: p.Genotypes, out: p.Out, overwrite: p.Overwrite = False, **options: Any
 ) -> None:
     """Read genotypes once into a store, which later runs open at once."""
-    _cap_threads(Options(threads=threads))
+    _cap_threads(settings := ReadOptions(**options))
     from raresieve.genotypes import read_shards
     from raresieve.runtime import running
     from raresieve.store import write_store
 
-    with showing_progress(), running(threads) as run:
-        entries = write_store(read_shards(genotypes, run), out, run, overwrite=overwrite)
+    with showing_progress(), running(settings.threads) as run:
+        entries = write_store(read_shards(genotypes, settings, run), out, run, overwrite=overwrite)
     rows = [(e["sources"][0]["path"], e["samples"]["rows"], e["variants"]["rows"]) for e in entries]
     print_table(["source", "samples", "variants"], rows)
 
 
 @app.command()
+@p.taking(SimulateOptions)
 def simulate(
-    context: typer.Context,
     out: p.Out,
     genotypes: p.OwnGenotypes = None,
-    genes: p.OwnGenes = None,
+    genes: p.Genes = None,
     preset: p.Preset = None,
-    traits: p.Traits = SimulateOptions.traits,
-    causal_genes: p.CausalGenes = SimulateOptions.causal_genes,
-    signal: p.Signal = SimulateOptions.signal,
-    strength: p.Strength = SimulateOptions.strength,
-    noise: p.Noise = SimulateOptions.noise,
-    missing_rate: p.MissingRate = SimulateOptions.missing_rate,
-    threads: p.Threads = None,
-    seed: p.Seed = SimulateOptions.seed,
     overwrite: p.Overwrite = False,
+    **given: Any,
 ) -> None:
     """Simulate a cohort with traits, or traits on your own genotypes."""
-    options = SimulateOptions.pick(context.params)
+    options = SimulateOptions(**given)
     _cap_threads(options)
     from raresieve.simulate import simulate_files
 
@@ -183,15 +195,15 @@ def simulate(
 
 
 @app.command()
+@p.taking(SimulateOptions, only=("threads", "seed"))
 def demo(
     out: p.OptionalOut = None,
-    threads: p.Threads = None,
-    seed: p.Seed = SimulateOptions.seed,
     overwrite: p.Overwrite = False,
     no_report: p.NoReport = False,
+    **given: Any,
 ) -> None:
     """Simulate a small exome study, select its genes, and compare with the truth."""
-    options = SimulateOptions(threads=threads, seed=seed)
+    options = SimulateOptions(**given)
     _cap_threads(options)
     from raresieve.results import result_folder
     from raresieve.simulate import score, simulate_files
@@ -206,9 +218,9 @@ def demo(
             genes=folder / "genes.txt",
             pheno=folder / "pheno.tsv",
             covar=folder / "covar.tsv",
-            threads=threads,
+            threads=options.threads,
         )
-        result = raresieve.select(study, seed=seed)
+        result = raresieve.select(study, seed=options.seed)
     if out:
         result.write(out, overwrite=overwrite, report=not no_report)
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from raresieve import _core
 from raresieve.errors import InputError
+from raresieve.io.sample_files import sex_codes
 from raresieve.io.shard import Shard, fingerprint, with_counts
 from raresieve.io.tables import sample_ids
 from raresieve.io.text import Rows, read_lines, split_whitespace, usual_width
@@ -46,7 +47,7 @@ def read_plink(path: Path, run: Run) -> Shard:
         if calls.shape[1] > sites.height:
             sites = sites.with_columns(pl.col("alt").str.split(",")).explode("alt")
     sources = [fingerprint(file) for file in (path, variant_file, sample_file)]
-    return Shard(calls, samples, with_counts(sites, calls), sources)
+    return Shard(calls, samples, with_counts(sites, calls, run), sources)
 
 
 def write_pgen(prefix: Path, shard: Shard, run: Run) -> None:
@@ -83,7 +84,10 @@ def _read_samples(path: Path) -> pl.DataFrame:
     if "IID" not in names:
         raise InputError(f"{path}: its header has no IID column")
     rows.require_width(len(names), at_least=True)
-    return sample_ids(rows.column(names.index("IID")), rows.column(0) if "FID" in names else None)
+    if len(rows) > _core.MAX_SAMPLES:
+        raise InputError(f"{path}: has {len(rows)} samples, and the limit is {_core.MAX_SAMPLES}")
+    ids = sample_ids(rows.column(names.index("IID")), rows.column(0) if "FID" in names else None)
+    return ids.with_columns(sex_codes(rows.column(names.index("SEX")))) if "SEX" in names else ids
 
 
 def _read_sites(path: Path) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Trait and covariate tables: their header, their IDs and the meaning of their cells."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +10,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.errors import InputError
-from raresieve.io.text import Rows, first, read_rows, usual_width
+from raresieve.io.sheets import read_parquet, read_rows
+from raresieve.io.text import Rows, first, usual_width
 
 # In order of preference, in lower case and without punctuation.
-_ID_NAMES = ("iid", "individualid", "sampleid", "sample", "eid", "id", "subjectid", "personid")
+ID_NAMES = ("iid", "individualid", "sampleid", "sample", "eid", "id", "subjectid", "personid")
 # PLINK's pedigree columns are never data.
 _PEDIGREE = ("fid", "sid", "pat", "mat")
+_FAM = ["FID", "IID", "PAT", "MAT", "SEX"]
 _MISSING = ["", ".", "na", "nan", "n/a", "#n/a", "null"]
 _PLINK_MISSING = -9
 
@@ -26,16 +29,25 @@ class Table:
     ids: pl.DataFrame
     #: Each data column's place in a row.
     columns: dict[str, int]
+    #: Columns that are data only when they are named.
+    optional: tuple[str, ...] = ()
 
     @property
     def path(self) -> Path:
         return self.rows.path
 
-    def find(self, name: str) -> str:
+    @property
+    def data(self) -> list[str]:
+        return [name for name in self.columns if name not in self.optional]
+
+    def get(self, name: str) -> str | None:
         """The column with this name, in any letter case if that is unambiguous."""
         alike = [column for column in self.columns if column.casefold() == name.casefold()]
-        if name in self.columns or len(alike) == 1:
-            return name if name in self.columns else alike[0]
+        return name if name in self.columns else alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str) -> str:
+        if found := self.get(name):
+            return found
         known = ", ".join(list(self.columns)[:20])
         raise InputError(f"{self.path}: no column '{name}'; it has {known}")
 
@@ -96,20 +108,10 @@ class Table:
 
 
 def read_table(path: Path, id_column: str | None = None) -> Table:
-    rows = read_rows(path)
-    head = rows.head()
-    header_row, id_place = _find_header(rows, head, id_column)
-    names = [name.lstrip("#").strip() for name in head[header_row]]
-    while not names[-1]:
-        names.pop()
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise rows.fault(header_row, f"names the column '{repeated[0]}' twice; rename one")
-    body = rows.skip(header_row + 1)
+    names, id_place, body = _header_and_body(path, id_column)
     if not len(body):
         raise InputError(f"{path}: has a header and no rows")
-    body.require_width(len(names))
-
-    keys = [_key(name) for name in names]
+    keys = [name_key(name) for name in names]
     iid = body.column(id_place).str.strip_chars()
     if (row := first(iid == "")) is not None:
         raise body.fault(row, f"has no ID in column '{names[id_place]}'")
@@ -121,7 +123,36 @@ def read_table(path: Path, id_column: str | None = None) -> Table:
         # An unnamed column holds the row numbers that R and pandas write.
         if name and place != id_place and not (plink and keys[place] in _PEDIGREE)
     }
-    return Table(body, sample_ids(iid, fid), columns)
+    by_program = path.suffix.lower() in (".fam", ".psam", ".sample")
+    optional = (name for name in columns if by_program and name.lower() in ("sex", "missing"))
+    return Table(body, sample_ids(iid, fid), columns, tuple(optional))
+
+
+def _header_and_body(path: Path, id_column: str | None) -> tuple[list[str], int, Rows]:
+    """Also gives the ID's place in a row."""
+    if (parquet := read_parquet(path)) is not None:
+        names = [name.lstrip("#").strip() for name in parquet.names]
+        return names, _find_header(parquet, [names], id_column)[1], parquet
+    rows = read_rows(path)
+    head = rows.head()
+    if path.suffix.lower() == ".fam" and "iid" not in map(name_key, head[0]):
+        rows.require_width(width := max(usual_width(head), len(_FAM)))
+        return _FAM + [f"PHENO{k + 1}" for k in range(width - len(_FAM))], 1, rows
+    if head[0][0].upper() == "ID_1" and head[1:2] and head[1][0] == "0":
+        # An Oxford sample file, whose second line gives each column's type.
+        both = [name.upper() for name in head[0][:2]] == ["ID_1", "ID_2"]
+        ids = ["FID", "IID"] if both else ["IID"]
+        rows.require_width(len(head[0]))
+        return ids + head[0][len(ids) :], int(both), rows.skip(2)
+    header_row, id_place = _find_header(rows, head, id_column)
+    names = [name.lstrip("#").strip() for name in head[header_row]]
+    while not names[-1]:
+        names.pop()
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise rows.fault(header_row, f"names the column '{repeated[0]}' twice; rename one")
+    body = rows.skip(header_row + 1)
+    body.require_width(len(names))
+    return names, id_place, body
 
 
 def sample_ids(iid: pl.Series, fid: pl.Series | None = None) -> pl.DataFrame:
@@ -129,7 +160,7 @@ def sample_ids(iid: pl.Series, fid: pl.Series | None = None) -> pl.DataFrame:
     return frame.select(fid=pl.lit(None, pl.String) if fid is None else fid, iid="iid")
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
@@ -140,9 +171,9 @@ def _find_header(rows: Rows, head: list[list[str]], id_column: str | None) -> tu
         raise InputError(f"{rows.path}: needs a column of IDs and at least one of values")
     # Titles are narrower than the table, or are padded with empty cells.
     wide = [i for i, row in enumerate(head) if sum(map(bool, row)) > 1 and len(row) >= width - 1]
-    for name in ([_key(id_column)] if id_column else []) + list(_ID_NAMES):
+    for name in ([name_key(id_column)] if id_column else []) + list(ID_NAMES):
         for index in reversed(wide):
-            if name in (keys := [_key(field) for field in head[index]]):
+            if name in (keys := [name_key(field) for field in head[index]]):
                 return index, keys.index(name)
     index = next((i for i in wide if len(head[i]) == width), 0)
     if (

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +14,9 @@ WHITESPACE = " "
 # In order of preference, where several would fit.
 SEPARATORS = ("\t", ";", ",", "|", WHITESPACE)
 _UNIT = "\x1f"
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200
+#: A set of a million long names.
+MAX_LINE = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,15 @@ class Rows:
 
     def head(self) -> list[list[str]]:
         """The first rows, where a title and a header would be."""
-        rows = self.frame["fields"].head(_SAMPLE_LINES).to_list()
+        rows = self.frame["fields"].head(SAMPLE_LINES).to_list()
         return [[field.strip() for field in row] for row in rows]
 
     def column(self, index: int) -> pl.Series:
         return self.frame["fields"].list.get(index)
+
+    def stripped(self) -> "Rows":
+        fields = pl.col("fields").list.eval(pl.element().str.strip_chars())
+        return Rows(self.path, self.frame.with_columns(fields))
 
     def fault(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}: line {self.frame['line'][row]} {cause}")
@@ -64,6 +71,13 @@ def first(mask: pl.Series) -> int | None:
     return int(mask.arg_true()[0]) if mask.any() else None
 
 
+def is_file(given: object) -> bool:
+    """Of an option that takes a file or something else, which may be too long for a path."""
+    return (
+        isinstance(given, str | PathLike) and len(Path(given).name) < 255 and Path(given).is_file()
+    )
+
+
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
@@ -88,6 +102,8 @@ def read_lines(path: Path) -> pl.DataFrame:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV or TSV in UTF-8") from None
     if lines.height == 1:  # Spreadsheets on a Mac can end lines with a bare CR.
         lines = lines.select(pl.col("text").str.split("\r")).explode("text")
+    if (row := first(lines["text"].str.len_bytes() > MAX_LINE)) is not None:
+        raise InputError(f"{path}: line {row + 1} is over 64 MiB long, which is the limit")
     lines = lines.with_row_index("line", offset=1).filter(pl.col("text").str.contains(r'[^\s,;"]'))
     if lines.is_empty():
         raise InputError(f"{path}: the file is empty")
@@ -102,11 +118,18 @@ def split_whitespace(path: Path, lines: pl.DataFrame) -> Rows:
     return Rows(path, lines.select("line", fields=text.str.split("\t")))
 
 
-def read_rows(path: Path) -> Rows:
+def read_names(path: Path) -> pl.Series:
+    """Every word of a list, apart from comments."""
+    lines = read_lines(path)["text"]
+    words = lines.filter(~lines.str.starts_with("#")).str.extract_all(r'[^\s,"]+').explode()
+    names = words.drop_nulls().str.strip_chars(";")
+    return names.filter(names != "")
+
+
+def split_fields(path: Path, lines: pl.DataFrame) -> Rows:
     """A file as people save it: with any usual separator, and with or without quotes."""
-    lines = read_lines(path)
     text = lines["text"]
-    sample = text.head(_SAMPLE_LINES).to_list()
+    sample = text.head(SAMPLE_LINES).to_list()
     try:
         separator = max(SEPARATORS, key=lambda separator: _regular_lines(sample, separator))
         if text.str.contains('"', literal=True).any():
@@ -125,6 +148,8 @@ def usual_width(rows: list[list[str]]) -> int:
 
 
 def _split(line: str, separator: str) -> list[str]:
+    if '"' not in line:  # The csv module refuses long fields.
+        return line.split(None if separator == WHITESPACE else separator)
     if separator == WHITESPACE:
         line = line.strip().replace("\t", " ")
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

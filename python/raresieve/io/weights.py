@@ -5,8 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from raresieve.errors import InputError
+from raresieve.io.sheets import read_rows
 from raresieve.io.tables import Table, sample_ids
-from raresieve.io.text import first, read_rows
+from raresieve.io.text import first
 
 
 def read_weights(path: Path) -> tuple[pl.Series, pl.Series]:

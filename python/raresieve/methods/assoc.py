@@ -19,12 +19,13 @@ from raresieve.io.shard import fingerprint
 from raresieve.io.weights import read_weights
 from raresieve.methods.conditioning import as_covariates, forced_variants
 from raresieve.methods.joint import empty_model
+from raresieve.methods.members import find_members
 from raresieve.methods.runs import Fitted, run_traits
 from raresieve.methods.tables import variant_columns
 from raresieve.null_model import Floats, fit_null
 from raresieve.options import WEIGHTED_TESTS, AssocOptions
 from raresieve.results import Associations
-from raresieve.runtime import Run
+from raresieve.runtime import Run, log
 from raresieve.study import Study, Trait
 from raresieve.variants import match_variants
 
@@ -50,6 +51,8 @@ class _Mask(NamedTuple):
     name: str
     #: The highest frequency that is in.
     cap: float
+    #: Its bit in the words of `Members`.
+    bit: int = 0
 
 
 def assoc(study: Study, **options: Any) -> pl.DataFrame:
@@ -93,15 +96,17 @@ class _Tests:
                 null = as_covariates(study, trait, null, self._forced)
             tester = _core.Tester(empty_model(trait, null, null.residual), null.raw_residual)
         usable = trait.reasons == Reason.USED
-        reasons = np.where(usable, Reason.NO_GENE, trait.reasons).astype(np.uint8)
-        reasons[study.genes.variant[usable[study.genes.variant]]] = Reason.TOO_COMMON
+        words, reasons = find_members(study, trait)
         records: list[dict[str, Any]] = []
-        tables, parts = {}, []
+        tables, parts, counted = {}, [], np.zeros(study.genes.table.height, dtype=bool)
 
         with run.stage("tests", f"{name}: testing {trait.values.size:,} samples"):
-            for mask, tests, members in self._selections(trait, reasons):
+            for mask, tests, members in self._selections(trait, words, reasons):
                 for test, table in self._genes(tester, trait, tests, members, run):
+                    counted |= table["n_variants"].to_numpy() > 0
                     parts.append(table.with_columns(mask=pl.lit(mask.name), test=pl.lit(test)))
+            if parts and not counted.any():
+                log.warning("trait '%s': no gene has a variant to test; see --max-maf", name)
             parts = [_controlled(table, records, run) for table in parts]
             if parts:
                 order = ["place", pl.col("test").cast(pl.Enum(options.gene_tests))]
@@ -110,16 +115,15 @@ class _Tests:
                 reasons[usable & (reasons == Reason.NO_GENE)] = Reason.TOO_COMMON
                 chosen = np.flatnonzero(usable & (trait.maf <= max(options.caps, default=0.5)))
                 reasons[chosen] = Reason.USED
+                counted[study.genes.gene[reasons[study.genes.variant] == Reason.USED]] = True
                 table = self._variants(tester, trait, chosen.astype(np.uint32), run)
                 tables["single"] = _controlled(table, records, run)
 
-        genes = study.genes
-        counted = np.bincount(genes.gene, reasons[genes.variant] == Reason.USED, genes.table.height)
         record = {"weighted": null.weighted, "tests": records}
-        return Fitted(trait, tables, reasons, genes.table["gene"].filter(counted == 0), record)
+        return Fitted(trait, tables, reasons, study.genes.table["gene"].filter(~counted), record)
 
     def _selections(
-        self, trait: Trait, reasons: Reasons
+        self, trait: Trait, words: NDArray[np.uint64], reasons: Reasons
     ) -> Iterator[tuple[_Mask, list[str], NDArray[np.bool_]]]:
         """Tests that use the same variants, with a flag for each membership. Updates `reasons`."""
         groups: dict[tuple[_Mask, bool], list[str]] = {}
@@ -129,19 +133,25 @@ class _Tests:
                 groups.setdefault((mask, own), []).append(test)
         variants = self.study.genes.variant
         for (mask, own), tests in groups.items():
-            members = (trait.reasons[variants] == Reason.USED) & (trait.maf[variants] <= mask.cap)
+            members = (words >> mask.bit & 1 > 0) & (trait.maf[variants] <= mask.cap)
             if own:
-                lacking = members & ~(self._weights(trait)[variants] > 0)
+                lacking = members & ~(self._weights(trait) > 0)
                 reasons[variants[lacking & (reasons[variants] != Reason.USED)]] = Reason.NO_WEIGHT
                 members &= ~lacking
             reasons[variants[members]] = Reason.USED
             yield mask, tests, members
 
     def _masks(self, test: str) -> list[_Mask]:
-        if self.options.caps:
-            return [_Mask(f"maf<={cap:g}", cap) for cap in self.options.caps]
         under = _OTHER_DEFAULTS.get(test, _DEFAULT_MAF)
-        return [_Mask(f"maf<{under:g}", math.nextafter(under, 0)) if under else _Mask("all", 0.5)]
+        usual = _Mask(f"maf<{under:g}", math.nextafter(under, 0)) if under else _Mask("all", 0.5)
+        caps = [_Mask(f"maf<={cap:g}", cap) for cap in self.options.caps] or [usual]
+        if not (masks := self.study.genes.masks):
+            return caps
+        return [
+            _Mask(f"{name}:{cap.name}" if caps[1:] else name, cap.cap, bit)
+            for bit, name in enumerate(masks.names)
+            for cap in caps
+        ]
 
     def _genes(
         self,
@@ -156,7 +166,7 @@ class _Tests:
         sizes = np.bincount(owners, minlength=count)
         starts = np.cumulative_sum(sizes, include_initial=True).astype(np.uintp)
         figures, methods = tester.genes(
-            run.core, (variants, starts), tests, self._weights(trait), self.options.seed
+            run.core, (variants, starts), tests, self._weights(trait)[members], self.options.seed
         )
         mac = np.bincount(owners, trait.mac[variants], count).astype(int)
         shared = {
@@ -177,19 +187,20 @@ class _Tests:
         self, tester: _core.Tester, trait: Trait, chosen: NDArray[np.uint32], run: Run
     ) -> pl.DataFrame:
         (log10p, beta, se), _ = tester.variants(run.core, chosen)
-        called = trait.values.size - trait.missing[chosen].astype(int)
+        called = trait.called[chosen].astype(int)
         figures = pl.DataFrame(
             {"n": called, "beta": beta, "se": se, "log10p": log10p}, nan_to_null=True
         )
         return variant_columns(self.study, trait, chosen).hstack(figures)
 
     def _weights(self, trait: Trait) -> Floats:
-        if self._own_weights is not None:
-            return self._own_weights
+        """For each membership. Where the gene file gives some genes none, they get the usual."""
         a, b = self.options.beta_shape
-        maf = np.where(trait.maf > 0, trait.maf, 0.5)
+        maf = np.where(trait.maf > 0, trait.maf, 0.5)[self.study.genes.variant]
         scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
-        return np.exp(scale + (a - 1) * np.log(maf) + (b - 1) * np.log1p(-maf))
+        usual = np.exp(scale + (a - 1) * np.log(maf) + (b - 1) * np.log1p(-maf))
+        own = self._own_weights
+        return np.asarray(usual if own is None else np.where(np.isnan(own), usual, own))
 
     @cached_property
     def _forced(self) -> NDArray[np.uint32] | None:
@@ -197,10 +208,10 @@ class _Tests:
 
     @cached_property
     def _own_weights(self) -> Floats | None:
-        """For every variant, with 0 where there is none."""
-        given, sites = self.options.weights, self.study.genotypes.sites
+        """For each membership. The options outrank the gene file."""
+        given, sites, genes = self.options.weights, self.study.genotypes.sites, self.study.genes
         if given is None:
-            return None
+            return genes.weights if self.options.beta == AssocOptions.beta else None
         if not isinstance(given, str | PathLike):
             weights = np.array(given, dtype=float)
             if weights.shape != (sites.height,) or not np.all(
@@ -209,7 +220,7 @@ class _Tests:
                 raise InputError(
                     f"weights must be {sites.height} numbers of 0 or more, one a variant"
                 )
-            return weights
+            return weights[genes.variant]
         names, values = read_weights(Path(given))
         matches = match_variants(names, sites)
         if matches.is_empty():
@@ -218,7 +229,7 @@ class _Tests:
             )
         weights = np.zeros(sites.height)
         weights[matches["variant"].to_numpy()] = values.gather(matches["entry"]).to_numpy()
-        return weights
+        return weights[genes.variant]
 
 
 def _controlled(table: pl.DataFrame, records: list[dict[str, Any]], run: Run) -> pl.DataFrame:

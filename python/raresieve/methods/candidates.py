@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve.errors import TraitError
+from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
+from raresieve.masks import MAX_MASKS
 from raresieve.methods.conditioning import fittable
+from raresieve.methods.members import find_members
 from raresieve.options import SelectOptions
 from raresieve.study import Study, Trait
 from raresieve.variants import variant_names
@@ -29,6 +31,8 @@ class Candidates:
     #: Candidate c has `variants[starts[c]:starts[c + 1]]`.
     variants: NDArray[np.uint32]
     starts: NDArray[np.uintp]
+    #: For each of `variants`, a bit for each mask and cap that it is in. Empty if there is one.
+    masks: NDArray[np.uint64]
     names: pl.Series
     #: The single variants are in the model from the start, and stay.
     forced: bool
@@ -56,16 +60,23 @@ def find_candidates(
     study: Study, trait: Trait, options: SelectOptions, forced: NDArray[np.uint32] | None
 ) -> Candidates:
     usable = trait.reasons == Reason.USED
-    counted = usable & (trait.maf <= (options.max_maf or 0.5))
-    keep = counted[study.genes.variant]
+    words, reasons = find_members(study, trait)
+    count, caps = len(study.genes.masks.names) if study.genes.masks else 1, options.caps or [0.5]
+    if count * len(caps) > MAX_MASKS:
+        raise InputError(
+            f"the masks times the frequency caps are over {MAX_MASKS}, which is the limit"
+        )
+    maf = trait.maf[study.genes.variant]
+    words = np.bitwise_or.reduce(
+        [(words * (maf <= cap)) << k * count for k, cap in enumerate(caps)]
+    )
+    keep = words > 0
     members = study.genes.variant[keep]
     sizes = np.bincount(study.genes.gene[keep], minlength=study.genes.table.height)
     genes = np.flatnonzero(sizes)
     if not genes.size:
         raise TraitError("no gene has a variant that varies in its samples and passes the filters")
 
-    reasons = np.where(usable, Reason.NO_GENE, trait.reasons).astype(np.uint8)
-    reasons[study.genes.variant[~keep & usable[study.genes.variant]]] = Reason.TOO_COMMON
     reasons[members] = Reason.USED
     if forced is not None:
         singles = fittable(trait, forced)
@@ -80,6 +91,7 @@ def find_candidates(
         genes,
         np.concatenate([members, singles]),
         np.cumsum(sizes).astype(np.uintp),
+        np.pad(words[keep], (0, singles.size)) if count * len(caps) > 1 else words[:0],
         pl.concat(names),
         forced is not None,
         reasons,

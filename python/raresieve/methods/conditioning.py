@@ -1,18 +1,13 @@
 """The variants that the user forces into the model."""
 
-from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
-
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason
-from raresieve.io.text import read_lines
+from raresieve.filters import listed_names
 from raresieve.null_model import NullModel
-from raresieve.options import StrPath
+from raresieve.options import Listing
 from raresieve.study import MIN_DF, Study, Trait
 from raresieve.variants import match_variants, unmatched_entries
 
@@ -20,16 +15,11 @@ from raresieve.variants import match_variants, unmatched_entries
 MAX_FORCED = 5000
 
 
-def forced_variants(study: Study, condition: StrPath | Sequence[str]) -> NDArray[np.uint32] | None:
+def forced_variants(study: Study, condition: Listing) -> NDArray[np.uint32] | None:
     """From a file or a list; a gene stands for its variants. None for `auto` and `none`."""
     if isinstance(condition, str) and condition in ("auto", "none"):
         return None
-    if isinstance(condition, str | PathLike):
-        source, lines = str(condition), read_lines(Path(condition))["text"]
-        lines = lines.filter(~lines.str.starts_with("#"))
-        names = lines.str.extract_all(r'[^\s,"]+').explode().drop_nulls().str.strip_chars(";")
-    else:
-        source, names = "condition", pl.Series(list(condition), dtype=pl.String)
+    source, names = listed_names(condition, "condition")
     matches = match_variants(names, study.genotypes.sites)
     others, genes = names.gather(unmatched_entries(names, matches)), study.genes.table["gene"]
     if absent := others.filter(~others.is_in(genes.implode())).to_list():

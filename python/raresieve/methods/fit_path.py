@@ -131,14 +131,17 @@ def _columns(
 ) -> _Columns:
     """Whatever holds only 0, 1, 2 and NaN takes the compact form of genotypes."""
     penalty = Penalty(options.penalty, options.alpha, options.orthonormalize)
-    calls = matrix.calls if isinstance(matrix, Genotypes) else arrays.calls_if_any(matrix, run)
+    if isinstance(matrix, Genotypes):
+        calls: _core.Calls | None = matrix.calls
+    else:
+        calls = arrays.calls_if_any(matrix, run, dosages=options.penalty == "perc")
     if calls is None:
         if options.penalty == "perc":
-            raise InputError("the penalty perc needs genotypes: 0, 1, 2 or NaN")
+            raise InputError("the penalty perc needs genotypes: from 0 to 2, or NaN")
         problem = Problem.plain(arrays.real_predictors(matrix, order), order, starts, penalty)
         return _Columns(problem, matrix.mean(axis=0, dtype=float), np.ones(order.size))
     cohort = _core.Cohort(run.core, calls, np.ones(calls.shape[0], dtype=bool))
-    alt, called = calls.allele_counts()
+    alt, called = calls.allele_counts(run.core)
     frequency = alt / np.maximum(called, 1)
     if options.penalty == "perc":
         maf, ratio = (

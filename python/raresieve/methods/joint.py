@@ -28,7 +28,7 @@ class JointModel:
         self._runtime = run.core
         self._model = empty_model(trait, null, null.residual)
         self._screen, (alone, exact) = _core.Screen.start(
-            run.core, self._model, candidates.variants, candidates.starts
+            run.core, self._model, candidates.variants, candidates.starts, candidates.masks
         )
         #: Each candidate's evidence given the covariates only, and whether it is exact.
         self.alone: Floats = alone

@@ -1,7 +1,7 @@
 """What `select` and `assoc` share: going through the traits, and the record of the run."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sized
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,11 +61,11 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
         raise InputError("; ".join(failures[:5]))
     for message in failures:
         log.warning("%s", message)
-    settings = asdict(options)
+    settings = _recorded(options)
     given = {key: value for key, value in settings.items() if value is not None}
     record = {
         "version": _core.__version__,
-        "options": settings | asdict(study.options) | given | {"threads": run.core.threads},
+        "options": settings | _recorded(study.options) | given | {"threads": run.core.threads},
         "inputs": study.inputs,
         "traits": records,
         "seconds": {stage: round(s, 3) for stage, s in (study.seconds | run.seconds).items()},
@@ -74,6 +74,17 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
     return Finished(
         {key: pl.concat(parts) for key, parts in tables.items()}, pl.concat(excluded), record
     )
+
+
+def _recorded(options: Options) -> dict[str, Any]:
+    """A long list of IDs is no setting to keep."""
+    values = {field.name: getattr(options, field.name) for field in fields(options)}
+    long = (
+        k
+        for k, v in values.items()
+        if isinstance(v, Sized) and not isinstance(v, str) and len(v) > 100
+    )
+    return values | {name: f"a list of {len(values[name])}" for name in long}
 
 
 def _counts(study: Study, fitted: Fitted, own: list[pl.DataFrame]) -> dict[str, dict[str, int]]:

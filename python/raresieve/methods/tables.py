@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from raresieve.genes import Genes
 from raresieve.methods.joint import JointModel, empty_model, least_df
 from raresieve.methods.outcome import Outcome
 from raresieve.null_model import NullModel
@@ -103,7 +104,17 @@ def variant_table(
         "driver",
         variant_names(twins).alias("equal_to"),
         "penalized_beta",
+        *_labels(study.genes, table.select("gene", row="index")),
     )
+
+
+def _labels(genes: Genes, rows: pl.DataFrame) -> list[pl.Series]:
+    """The column `label` for each `gene` and `row`, if the study has labels."""
+    if genes.labels is None:
+        return []
+    found = genes.members(rows).join(genes.labels, "member").group_by("gene", "row")
+    joined = found.agg(pl.col("label").unique().sort().str.join(","))
+    return [rows.join(joined, ["gene", "row"], "left", maintain_order="left")["label"]]
 
 
 def variant_columns(study: Study, trait: Trait, variants: NDArray[np.uint32]) -> pl.DataFrame:
@@ -111,7 +122,7 @@ def variant_columns(study: Study, trait: Trait, variants: NDArray[np.uint32]) ->
     sites = study.genotypes.sites.select("chrom", "pos", "id", "ref", "alt")
     if not np.array_equal(variants, np.arange(sites.height)):
         sites = sites[variants]
-    minor_is_alt = pl.Series(trait.cohort.minor_is_alt(variants))
+    minor_is_alt = pl.Series(study.genotypes.minor_is_alt(trait.cohort, variants))
     return sites.select(
         variant_names(sites).alias("variant"),
         pl.exclude("id"),

@@ -58,7 +58,7 @@ def simulate_cohort(
         }
     ).with_columns(pl.col("pos").cum_sum().over("chrom"), filter=pl.lit("."))
     samples = sample_ids(_numbered("S", shape.samples))
-    genotypes = Genotypes(calls, samples, with_counts(sites, calls))
+    genotypes = Genotypes(calls, samples, with_counts(sites, calls, run))
     return genotypes, _numbered("GENE", shape.genes).gather(gene)
 
 

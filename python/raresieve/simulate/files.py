@@ -4,15 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from raresieve.annotation import AnnotationFiles
 from raresieve.arrays import genes_from_labels
 from raresieve.errors import InputError
-from raresieve.genes import index_genes
 from raresieve.genotypes import Paths, read_genotypes
-from raresieve.io.gene_files import read_genes
 from raresieve.io.output import Folder, write_tsv
 from raresieve.io.plink import write_pgen
 from raresieve.io.shard import Shard
-from raresieve.options import Preset, SimulateOptions
+from raresieve.options import Preset, SimulateOptions, StudyOptions
 from raresieve.runtime import running
 from raresieve.simulate.cohorts import PRESETS, simulate_cohort
 from raresieve.simulate.traits import Simulated, simulate_traits
@@ -38,9 +37,9 @@ def simulate_files(
     owned = _TRAIT_FILES + (_COHORT_FILES if preset else ())
     with running(options.threads) as run, Folder(out, owned, overwrite).writing() as folder:
         if genes:
-            definition = read_genes(genes, "coding")
-            cohort = read_genotypes(genotypes, run)
-            index = index_genes(definition, cohort.sites)
+            annotation = AnnotationFiles(genes, StudyOptions())
+            cohort = read_genotypes(genotypes, StudyOptions(), run)
+            index = annotation.index(cohort, run)
         else:
             with run.stage("simulate", f"Simulating the {preset} cohort"):
                 cohort, labels = simulate_cohort(
@@ -53,7 +52,9 @@ def simulate_files(
                 sets.write_csv(folder / "genes.txt", separator="\t", include_header=False)
         with run.stage("simulate", "Simulating traits"):
             simulated = simulate_traits(cohort, index, options)
-        ids = cohort.samples.rename(str.upper).drop([] if cohort.roster.has_fid else ["FID"])
+        ids = cohort.samples.select(["fid", "iid"] if cohort.roster.has_fid else "iid").rename(
+            str.upper
+        )
         # These are inputs, so IDs are written exactly as the genotypes have them.
         for name, table in (("pheno.tsv", simulated.traits), ("covar.tsv", simulated.covariates)):
             ids.hstack(table).write_csv(folder / name, separator="\t")

@@ -33,7 +33,7 @@ class Simulated:
 def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions) -> Simulated:
     rng = np.random.default_rng([options.seed, 1])
     sites, samples = genotypes.sites, genotypes.samples.height
-    alt, called = sites["alt_count"].to_numpy(), sites["called_alleles"].to_numpy()
+    alt, called = (genotypes.variants[name].to_numpy() for name in ("alt_count", "called_alleles"))
     mac = np.minimum(alt, called - alt)
     maf = mac / np.maximum(called, 1)
     usable = sites["filter"].is_in(["PASS", "."]).to_numpy() & (called >= 1.8 * samples)

@@ -1,69 +1,79 @@
-//! PGEN's sparse lists of samples, and the byte cursor that reads its records.
+//! PGEN's sparse lists of samples.
+
+use super::cursor::Cursor;
 
 const GROUP: usize = 64;
 
-/// Every read gives None past the end, so no file content can cause a panic.
-pub struct Cursor<'a>(pub &'a [u8]);
-
-impl<'a> Cursor<'a> {
-    #[inline]
-    pub fn take(&mut self, count: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..count)
+/// Visits a list a group at a time: its samples in increasing order, and their packed codes if it
+/// has any. None if it is malformed.
+#[inline]
+pub fn read_groups(
+    cursor: &mut Cursor,
+    samples: usize,
+    with_codes: bool,
+    mut visit: impl FnMut(&[u32], &[u8]),
+) -> Option<()> {
+    let length = varint(cursor).filter(|&length| length <= samples)?;
+    let (groups, width) = (length.div_ceil(GROUP), id_width(samples));
+    let mut starts = Cursor(cursor.take(groups * width)?);
+    cursor.take(groups.saturating_sub(1))?;
+    let mut codes = cursor.take(if with_codes { length.div_ceil(4) } else { 0 })?.chunks(GROUP / 4);
+    let (mut group, mut least) = ([0; GROUP], 0);
+    for first in (0..length).step_by(GROUP) {
+        let start = starts.integer(width).filter(|&start| start >= least)?;
+        let group = &mut group[..GROUP.min(length - first)];
+        least = add_gaps(cursor, start, group).filter(|&last| last < samples)? + 1;
+        visit(group, codes.next().unwrap_or_default());
     }
+    Some(())
+}
 
-    /// A little-endian integer of `width` bytes.
-    #[inline]
-    pub fn integer(&mut self, width: usize) -> Option<usize> {
-        Some(self.take(width)?.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
-    }
-
-    /// `count` packed values of `width` bits, where the width divides 8 or is 0.
-    pub fn bits(&mut self, count: usize, width: usize) -> Option<impl Fn(usize) -> u8 + use<'a>> {
-        let bytes = self.take((count * width).div_ceil(8))?;
-        let mask = ((1u16 << width) - 1) as u8;
-        Some(move |index: usize| {
-            bytes.get(index * width / 8).map_or(0, |byte| byte >> (index * width % 8) & mask)
-        })
-    }
-
-    #[inline]
-    fn varint(&mut self) -> Option<usize> {
-        let mut value = 0;
-        for shift in [0, 7, 14, 21, 28] {
-            let byte = *self.0.split_off_first()?;
-            value |= usize::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
+/// Visits each sample with its code, which is 0 if the list has none.
+#[inline]
+pub fn read(
+    cursor: &mut Cursor,
+    samples: usize,
+    with_codes: bool,
+    mut visit: impl FnMut(usize, u8),
+) -> Option<()> {
+    read_groups(cursor, samples, with_codes, |group, codes| {
+        for (k, &sample) in group.iter().enumerate() {
+            visit(sample as usize, codes.get(k / 4).map_or(0, |byte| byte >> (k % 4 * 2) & 3));
         }
-        None
-    }
+    })
+}
 
-    /// Visits a list's samples in increasing order, each with its code (0 if it has none).
-    #[inline]
-    pub fn difflist(
-        &mut self,
-        samples: usize,
-        with_codes: bool,
-        mut visit: impl FnMut(usize, u8),
-    ) -> Option<()> {
-        let length = self.varint().filter(|&length| length <= samples)?;
-        let (groups, width) = (length.div_ceil(GROUP), id_width(samples));
-        let mut starts = Cursor(self.take(groups * width)?);
-        self.take(groups.saturating_sub(1))?;
-        let code = self.bits(length, if with_codes { 2 } else { 0 })?;
-        let mut sample = 0;
-        for index in 0..length {
-            let next =
-                if index % GROUP == 0 { starts.integer(width)? } else { sample + self.varint()? };
-            if next >= samples || (index > 0 && next <= sample) {
-                return None;
-            }
-            sample = next;
-            visit(sample, code(index));
-        }
-        Some(())
+/// Fills a group from its first sample and the gaps that follow, and returns the last sample.
+///
+/// It goes byte by byte with no branch on a gap's length, which no processor could predict.
+#[inline]
+fn add_gaps(cursor: &mut Cursor, start: usize, group: &mut [u32]) -> Option<usize> {
+    group[0] = start as u32;
+    let (mut sample, mut place, mut shift, mut used) = (start as u64, 1, 0u32, 0);
+    let (mut shifts, mut stalled) = (0, false);
+    while place < group.len() {
+        let byte = *cursor.0.get(used)?;
+        let more = u32::from(byte >> 7);
+        sample = sample.wrapping_add(u64::from(byte & 0x7f).wrapping_shl(shift));
+        group[place] = sample as u32;
+        (shifts, stalled) = (shifts | shift, stalled | (byte == 0));
+        shift = shift.wrapping_add(7) & more.wrapping_neg();
+        (place, used) = (place + 1 - more as usize, used + 1);
     }
+    cursor.take(used)?;
+    (shifts < 32 && !stalled).then_some(sample as usize)
+}
+
+fn varint(cursor: &mut Cursor) -> Option<usize> {
+    let mut value = 0;
+    for shift in [0, 7, 14, 21, 28] {
+        let byte = cursor.integer(1)?;
+        value |= (byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
 }
 
 /// Bytes in a sample number. PLINK sizes it to hold the sample count itself.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::difflist::Cursor;
-use super::pgen_record::{DOSAGES, Decoder, Records};
+use super::cursor::Cursor;
+use super::pgen_record::{DOSAGES, Decoder, EVERY_DOSAGE, Records};
 use super::{bed, map, release};
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -24,6 +24,10 @@ pub fn read(path: &Path, samples: usize, alts: &[u32], control: &Control) -> Res
         return Err(Error::file(path, format!("its .pvar has a site with over {MAX_ALTS} ALTs")));
     }
     let records = locate(&map, samples, alts.len()).map_err(|cause| Error::file(path, cause))?;
+    if records.kinds.iter().zip(alts).any(|(kind, &alts)| kind & DOSAGES != 0 && alts > 1) {
+        let cause = "has dosages at a site with several ALTs, which PGEN does not yet define";
+        return Err(Error::file(path, cause));
+    }
     Genotypes::build(samples, alts.len(), control, |range, block| {
         let mut decoder = Decoder::new(&records, samples);
         for index in range.clone() {
@@ -39,11 +43,6 @@ pub fn read(path: &Path, samples: usize, alts: &[u32], control: &Control) -> Res
 
 fn locate(file: &[u8], samples: usize, count: usize) -> std::result::Result<Records<'_>, String> {
     let truncated = || "is truncated or damaged; copy or make it again".to_owned();
-    let dosages = || {
-        "holds dosages, and only hard calls can be read. Convert it with \
-         `plink2 --make-pgen erase-dosage`"
-            .to_owned()
-    };
     let [0x6c, 0x1b, mode, rest @ ..] = file else {
         return Err("not a PLINK .pgen file: its first bytes are wrong".into());
     };
@@ -57,17 +56,16 @@ fn locate(file: &[u8], samples: usize, count: usize) -> std::result::Result<Reco
         ));
     }
     let (kinds, starts) = match mode {
-        0x02 => {
+        0x02..=0x04 => {
+            // The later modes add two bytes a sample for the dosage, and two more for its phase.
+            let width = samples.div_ceil(4) + 2 * usize::from(mode - 2) * samples;
             let first = 12 + if layout >> 6 == 3 { count.div_ceil(8) } else { 0 };
-            (vec![0; count], (0..=count).map(|index| first + index * samples.div_ceil(4)).collect())
+            let kind = if *mode == 2 { 0 } else { EVERY_DOSAGE };
+            (vec![kind; count], (0..=count).map(|index| first + index * width).collect())
         }
-        0x03 | 0x04 => return Err(dosages()),
         0x10 if layout & 15 < 8 => variable_width(cursor, layout, count).ok_or_else(truncated)?,
         _ => return Err("has an unknown layout; rewrite it with `plink2 --make-pgen`".into()),
     };
-    if kinds.iter().any(|kind| kind & DOSAGES != 0) {
-        return Err(dosages());
-    }
     if count > 0 && starts[count] != file.len() {
         return Err(truncated());
     }

@@ -1,7 +1,9 @@
-//! The hard calls of one PGEN record. Phase is ignored.
+//! The hard calls and dosages of one PGEN record. Phase is ignored.
 
-use super::difflist::Cursor;
+use super::cursor::Cursor;
+use super::difflist;
 use crate::genotype::column::{Calls, MISSING};
+use crate::genotype::doses::{Entry, LEVELS, NO_LEVEL, TWO};
 use crate::genotype::packed::{self, LOW};
 use crate::genotype::{Block, Carriers};
 
@@ -13,7 +15,11 @@ const LINKED_INVERTED: u8 = 3;
 pub const SPARSE: u8 = 4;
 /// Flags of further tracks.
 const MULTIALLELIC: u8 = 8;
-pub const DOSAGES: u8 = 0x60;
+const PHASED: u8 = 0x10;
+/// A list names the samples with a dosage, or all have one. With both flags, a bit for each says.
+const LISTED_DOSAGES: u8 = 0x20;
+pub const EVERY_DOSAGE: u8 = 0x40;
+pub const DOSAGES: u8 = LISTED_DOSAGES | EVERY_DOSAGE;
 
 pub struct Records<'a> {
     pub file: &'a [u8],
@@ -56,22 +62,85 @@ impl<'a> Decoder<'a> {
         let sparse = kind & 7 == SPARSE;
         self.carriers.clear();
         if sparse {
-            cursor.difflist(self.samples, true, |sample, code| self.carriers.add(sample, code))?;
+            self.read_carriers(&mut cursor)?;
         } else {
             self.unpack(index, &mut cursor)?;
         }
-        if alts > 1 {
-            if !sparse {
-                packed::for_each(&self.words, |sample, code| self.carriers.add(sample, code));
+        if alts == 1 && kind & DOSAGES == 0 {
+            if sparse {
+                block.push(&self.carriers);
+            } else {
+                block.push_packed(&mut self.words);
             }
+            return Some(());
+        }
+        if !sparse {
+            packed::for_each(&self.words, |sample, code| self.carriers.add(sample, code));
+        }
+        if alts > 1 {
             let patches = has_patches.then_some(cursor);
             split(&self.carriers, patches, alts, self.samples)?.iter().for_each(|a| block.push(a));
-        } else if sparse {
-            block.push(&self.carriers);
         } else {
-            block.push_packed(&mut self.words);
+            block.push_levels(&mut self.read_dosages(kind, cursor)?, false);
         }
         Some(())
+    }
+
+    /// Missing calls can far outnumber a rare variant's carriers, so their runs are copied whole.
+    fn read_carriers(&mut self, cursor: &mut Cursor) -> Option<()> {
+        difflist::read_groups(cursor, self.samples, true, |group, codes| {
+            let mut codes = codes.iter().rev().fold(0, |all, &byte| all << 8 | u128::from(byte));
+            let mut rest = group;
+            while !rest.is_empty() {
+                let run = rest.len().min(codes.trailing_ones() as usize / 2);
+                if run > 0 {
+                    self.carriers.add_all(&rest[..run], MISSING);
+                } else {
+                    self.carriers.add(rest[0] as usize, codes as u8 & 3);
+                }
+                rest = &rest[run.max(1)..];
+                codes = codes.unbounded_shr(2 * run.max(1) as u32);
+            }
+        })
+    }
+
+    /// The dosages, and the hard calls of the samples that have none.
+    fn read_dosages(&mut self, kind: u8, mut cursor: Cursor) -> Option<Vec<Entry>> {
+        let calls = self.carriers.column();
+        if kind & PHASED != 0 {
+            // A flag, and a bit for each heterozygote: its phase, or else whether one follows.
+            let bits = 1 + calls.counts.ones as usize;
+            let bit = cursor.bits(bits, 1)?;
+            if bit(0) == 1 {
+                cursor.take((1..bits).filter(|&k| bit(k) == 1).count().div_ceil(8))?;
+            }
+        }
+        let mut listed: Vec<usize> = Vec::new();
+        match kind & DOSAGES {
+            LISTED_DOSAGES => {
+                difflist::read(&mut cursor, self.samples, false, |i, _| listed.push(i))?;
+            }
+            EVERY_DOSAGE => listed.extend(0..self.samples),
+            _ => {
+                let bit = cursor.bits(self.samples, 1)?;
+                listed.extend((0..self.samples).filter(|&sample| bit(sample) == 1));
+            }
+        }
+        let levels = cursor.take(2 * listed.len())?.as_chunks().0.iter();
+        let mut entries = Vec::with_capacity(listed.len() + calls.counts.entries());
+        self.words.fill(0);
+        for (sample, level) in listed.into_iter().zip(levels.map(|&pair| u16::from_le_bytes(pair)))
+        {
+            (level <= TWO || level == NO_LEVEL).then_some(())?;
+            packed::set(&mut self.words, sample, 1);
+            entries.extend((level != 0).then_some((sample as u32, level)));
+        }
+        calls.for_each(|sample, code| {
+            if packed::get(&self.words, sample) == 0 {
+                entries.push((sample as u32, LEVELS[usize::from(code)]));
+            }
+        });
+        Some(entries)
     }
 
     /// Decodes the main track into `words`.
@@ -85,7 +154,9 @@ impl<'a> Decoder<'a> {
             _ => self.words.fill(u32::from(kind - SPARSE) * LOW),
         }
         if kind != PLAIN {
-            cursor.difflist(self.samples, true, |i, code| packed::set(&mut self.words, i, code))?;
+            difflist::read(cursor, self.samples, true, |i, code| {
+                packed::set(&mut self.words, i, code);
+            })?;
         }
         if kind == LINKED_INVERTED {
             packed::flip(&mut self.words, self.samples);
@@ -158,13 +229,17 @@ fn split(
         if call.iter().any(|&allele| allele > alts) {
             return None;
         }
-        Carriers::add_call(&mut carriers, sample as usize, Some(call));
+        match call {
+            [a, b] if a == b => carriers[a - 1].add(sample as usize, 2),
+            _ => call
+                .iter()
+                .filter(|&&a| a > 0)
+                .for_each(|a| carriers[a - 1].add(sample as usize, 1)),
+        }
     }
     for alt in &mut carriers {
         alt.sort();
-        for &sample in missing {
-            alt.add(sample as usize, MISSING);
-        }
+        alt.add_all(missing, MISSING);
     }
     Some(carriers)
 }
@@ -188,7 +263,7 @@ fn patched(
         }
         1 => {
             let mut places = Vec::new();
-            cursor.difflist(samples, false, |i, _| {
+            difflist::read(cursor, samples, false, |i, _| {
                 places.push(members.binary_search(&(i as u32)).ok());
             })?;
             places.into_iter().collect()

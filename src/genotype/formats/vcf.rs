@@ -1,48 +1,51 @@
-//! VCF: the header, and the division of the records among threads.
+//! VCF and BCF files: the division of their records among threads.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::memchr;
 use rayon::prelude::*;
 
+use super::cursor::Cursor;
+use super::header::{Header, Wanted};
 use super::inflate::{BATCH, Inflater};
-use super::vcf_record::Parser;
-use super::{map, release};
+use super::sink::{Decoded, Outcome, Sink};
+use super::{bcf_record, map, release, vcf_record};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::genotype::Genotypes;
 
-/// Text for one task.
-const PIECE: usize = 512 << 10;
+/// Bytes for one task.
+const PIECE: usize = 1 << 20;
 /// A million samples with a kilobyte each.
-const MAX_LINE: usize = 1 << 30;
+const MAX_RECORD: usize = 1 << 30;
+const BCF_MAGIC: &[u8] = b"BCF\x02";
 
-pub struct Vcf {
-    pub samples: Vec<String>,
-    /// A tab-separated line for each ALT: chrom, pos, id, ref, alt, filter, ALT count, called alleles.
-    pub sites: Vec<u8>,
-    pub genotypes: Genotypes,
-}
-
-pub fn read(path: &Path, control: &Control) -> Result<Vcf> {
+/// The sample names, and the records.
+pub fn read(path: &Path, wanted: Wanted, control: &Control) -> Result<(Vec<String>, Decoded)> {
     let map = map(path)?;
     let mut inflater = Inflater::new(&map);
-    let mut reader = Reader::default();
+    let mut reader =
+        Reader { header: Header::new(wanted), binary: false, decoded: Decoded::default(), done: 0 };
     let (mut buffer, mut held) = (Vec::new(), 0);
     control.begin(map.len());
     loop {
-        buffer.resize(buffer.len().max(held + BATCH), 0);
+        // A long record doubles the batch, so that it is not searched again and again.
+        let needed = held + held.clamp(BATCH, MAX_RECORD / 8);
+        if buffer.len() < needed {
+            let mut larger = vec![0; needed + BATCH / 4];
+            larger[..held].copy_from_slice(&buffer[..held]);
+            buffer = larger;
+        }
         let start = map.len() - inflater.remaining();
-        let added = inflater.fill(&mut buffer[held..]).map_err(|cause| Error::file(path, cause))?;
-        let last_break = memrchr(b'\n', &buffer[held..held + added]).map(|at| held + at + 1);
-        let whole = if added == 0 { held } else { last_break.unwrap_or(0) };
-        let outcome = reader.consume(&buffer[..whole]);
-        buffer.copy_within(whole..held + added, 0);
-        held = held + added - whole;
-        outcome
-            .and_then(|()| if held > MAX_LINE { Err("is over 1 GiB long".into()) } else { Ok(()) })
-            .map_err(|cause| Error::file(path, format!("line {} {cause}", reader.lines + 1)))?;
+        let added =
+            inflater.fill(&mut buffer[held..needed]).map_err(|cause| Error::file(path, cause))?;
+        let mut rest = &buffer[..held + added];
+        reader.consume(&mut rest, added == 0).map_err(|cause| {
+            let unit = if reader.binary { "record" } else { "line" };
+            Error::file(path, format!("{unit} {} {cause}", reader.done + 1))
+        })?;
+        let used = held + added - rest.len();
+        held = rest.len();
+        buffer.copy_within(used..used + held, 0);
         let end = map.len() - inflater.remaining();
         release(&map, start..end);
         control.advance(end - start)?;
@@ -50,78 +53,90 @@ pub fn read(path: &Path, control: &Control) -> Result<Vcf> {
             break;
         }
     }
-    let samples = reader.samples.ok_or_else(|| Error::file(path, "not a VCF: no #CHROM line"))?;
-    let genotypes = Genotypes::new(samples.len(), reader.blocks);
-    Ok(Vcf { samples, sites: reader.sites, genotypes })
+    let samples = reader.header.samples;
+    Ok((samples.ok_or_else(|| Error::file(path, "not a VCF: no #CHROM line"))?, reader.decoded))
 }
 
-#[derive(Default)]
 struct Reader {
-    /// None until the `#CHROM` line.
-    samples: Option<Vec<String>>,
-    sites: Vec<u8>,
-    blocks: Vec<Arc<[u32]>>,
-    /// Lines read without fault.
-    lines: usize,
+    header: Header,
+    binary: bool,
+    decoded: Decoded,
+    /// Lines, or a BCF's records, that were read without fault.
+    done: usize,
 }
 
 impl Reader {
-    /// Reads whole lines.
-    fn consume(&mut self, mut text: &[u8]) -> std::result::Result<(), String> {
-        while self.samples.is_none() && !text.is_empty() {
-            self.samples = header_line(take_lines(&mut text, 0))?;
-            self.lines += 1;
+    /// Takes the whole records from the start of `bytes`.
+    fn consume(&mut self, bytes: &mut &[u8], at_end: bool) -> Outcome {
+        self.read_header(bytes, at_end)?;
+        if self.header.samples.is_some() {
+            let next = || if self.binary { take_record(bytes) } else { take_line(bytes, at_end) };
+            let records: Vec<&[u8]> = std::iter::from_fn(next).collect();
+            self.read_records(&records)?;
         }
-        let samples = self.samples.as_ref().map_or(0, Vec::len);
-        let pieces: Vec<_> =
-            std::iter::from_fn(|| (!text.is_empty()).then(|| take_lines(&mut text, PIECE)))
-                .collect();
-        let parsed: Vec<_> = pieces.into_par_iter().map(|piece| parse(piece, samples)).collect();
-        for (parser, lines, outcome) in parsed {
-            self.lines += lines;
-            outcome?;
-            self.sites.extend(parser.sites);
-            self.blocks.push(parser.block.finish());
+        match bytes.len() {
+            1.. if at_end => Err("is cut short; copy or make the file again".into()),
+            MAX_RECORD.. => Err("is over 1 GiB long, which is the limit".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_header(&mut self, bytes: &mut &[u8], at_end: bool) -> Outcome {
+        if self.header.samples.is_none() && self.done == 0 && bytes.starts_with(BCF_MAGIC) {
+            self.binary = true;
+            let mut cursor = Cursor(bytes);
+            let length = cursor.take(BCF_MAGIC.len() + 1).and_then(|_| cursor.integer(4));
+            if let Some(text) = length.and_then(|length| cursor.take(length)) {
+                let mut lines = text.split(|byte| b"\n\0".contains(byte));
+                let whole = lines.try_for_each(|line| self.header.add_line(line));
+                whole.map_err(|cause| format!("follows a header line that {cause}"))?;
+                self.header.samples.as_ref().ok_or("follows a header with no #CHROM line")?;
+                *bytes = cursor.0;
+            }
+        }
+        while !self.binary && self.header.samples.is_none() {
+            let Some(line) = take_line(bytes, at_end) else { break };
+            self.header.add_line(line)?;
+            self.done += 1;
+        }
+        Ok(())
+    }
+
+    fn read_records(&mut self, records: &[&[u8]]) -> Outcome {
+        let mut size = 0;
+        let pieces = records.split_inclusive(|record| {
+            size = size % PIECE + record.len();
+            size >= PIECE
+        });
+        let (header, parse) =
+            (&self.header, if self.binary { bcf_record::read } else { vcf_record::read });
+        let pieces = pieces.collect::<Vec<_>>().into_par_iter();
+        let read = |sink: &mut Sink, piece: &[&[u8]]| {
+            let mut numbered = piece.iter().enumerate();
+            numbered.try_for_each(|(k, record)| parse(record, header, sink).map_err(|e| (k, e)))?;
+            Ok((piece.len(), sink.take()))
+        };
+        let outcomes: Vec<_> = pieces.map_init(|| Sink::new(header.sample_count()), read).collect();
+        for outcome in outcomes {
+            let (count, decoded) = outcome.map_err(|(before, cause): (usize, String)| {
+                self.done += before;
+                cause
+            })?;
+            self.done += count;
+            self.decoded.append(decoded);
         }
         Ok(())
     }
 }
 
-/// Splits off the text up to the first line break after `least` bytes.
-fn take_lines<'a>(text: &mut &'a [u8], least: usize) -> &'a [u8] {
-    let found = text.get(least..).and_then(|rest| memchr(b'\n', rest));
-    let (lines, rest) = text.split_at(found.map_or(text.len(), |at| least + at + 1));
-    *text = rest;
-    lines
+/// The last line of a file may lack its line break.
+fn take_line<'a>(text: &mut &'a [u8], at_end: bool) -> Option<&'a [u8]> {
+    let last = (at_end && !text.is_empty()).then_some(text.len());
+    text.split_off(..memchr(b'\n', text).map(|at| at + 1).or(last)?)
 }
 
-/// The sample names, if this is the last line of the header.
-fn header_line(line: &[u8]) -> std::result::Result<Option<Vec<String>>, String> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    if line.is_empty() || line.starts_with(b"##") {
-        return Ok(None);
-    }
-    if !line.starts_with(b"#CHROM\t") {
-        return Err(
-            "is not the tab-separated #CHROM line that must come before a VCF's records".into()
-        );
-    }
-    let names = str::from_utf8(line).map_err(|_| "has sample names that are not UTF-8")?;
-    Ok(Some(names.split('\t').skip(9).map(str::to_owned).collect()))
-}
-
-/// Also returns the number of lines before the end or the fault.
-fn parse(piece: &[u8], samples: usize) -> (Parser, usize, std::result::Result<(), String>) {
-    let mut parser = Parser::new(samples);
-    let unterminated = (!piece.ends_with(b"\n")).then_some(piece.len());
-    let (mut start, mut lines) = (0, 0);
-    let outcome = memchr_iter(b'\n', piece).chain(unterminated).try_for_each(|end| {
-        let line = piece[start..end].trim_ascii_end();
-        if !line.is_empty() {
-            parser.record(line)?;
-        }
-        (start, lines) = (end + 1, lines + 1);
-        Ok(())
-    });
-    (parser, lines, outcome)
+/// A BCF record starts with the lengths of its two parts.
+fn take_record<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let mut cursor = Cursor(bytes);
+    bytes.split_off(..8 + cursor.integer(4)? + cursor.integer(4)?)
 }

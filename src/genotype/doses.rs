@@ -1,0 +1,110 @@
+//! Dosages. A *level* is a dosage in whole steps of 2^-14, which is PGEN's own precision.
+
+// pulp enables processor features only for code that is inlined into its entry point.
+#![allow(clippy::inline_always)]
+
+use super::column::MISSING;
+
+/// The level of one copy.
+pub const ONE: u16 = 1 << 14;
+pub const TWO: u16 = 2 * ONE;
+pub const NO_LEVEL: u16 = u16::MAX;
+/// The level of each code.
+pub const LEVELS: [u16; 4] = [0, ONE, TWO, NO_LEVEL];
+const LANES: usize = 16;
+
+/// A sample and its level.
+pub type Entry = (u32, u16);
+
+/// Of a dosage from 0 to 2.
+#[inline]
+pub fn level(copies: f64) -> u16 {
+    ((copies * f64::from(ONE) + 0.5) as u16).min(TWO)
+}
+
+/// The nearest hard call.
+#[inline]
+pub fn code(level: u16) -> u8 {
+    if level == NO_LEVEL { MISSING } else { ((level + ONE / 2) / ONE) as u8 }
+}
+
+/// The level of the other allele.
+#[inline]
+pub fn flip(level: u16) -> u16 {
+    if level == NO_LEVEL { level } else { TWO - level }
+}
+
+/// A level as a number, given the values of the codes.
+#[inline(always)]
+pub fn value(level: u16, values: &[f64; 4]) -> f64 {
+    if level == NO_LEVEL { values[3] } else { f64::from(level) * (values[1] / f64::from(ONE)) }
+}
+
+#[derive(Clone, Copy)]
+pub enum Doses<'a> {
+    /// The samples whose level is not 0, in increasing order, and their levels.
+    Sparse(&'a [u32], &'a [u16]),
+    /// Every sample's level, padded with zeros to a multiple of 16.
+    Dense(&'a [u16]),
+}
+
+impl Doses<'_> {
+    /// Visits each sample whose level is not 0.
+    #[inline]
+    pub fn for_each(self, mut visit: impl FnMut(usize, u16)) {
+        match self {
+            Self::Sparse(samples, levels) => {
+                samples.iter().zip(levels).for_each(|(&i, &level)| visit(i as usize, level));
+            }
+            Self::Dense(levels) => {
+                let entries = levels.iter().enumerate().filter(|(_, level)| **level != 0);
+                entries.for_each(|(sample, &level)| visit(sample, level));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get(self, sample: usize) -> u16 {
+        match self {
+            Self::Sparse(samples, levels) => {
+                samples.binary_search(&(sample as u32)).map_or(0, |place| levels[place])
+            }
+            Self::Dense(levels) => levels[sample],
+        }
+    }
+
+    /// `sum_i x_i v_i`, or with `x_i^2`. The vector is padded.
+    pub fn dot(self, values: &[f64; 4], squared: bool, vector: &[f64]) -> f64 {
+        let term = |level: u16, entry: f64| {
+            let x = value(level, values);
+            if squared { x * x * entry } else { x * entry }
+        };
+        match self {
+            Self::Sparse(samples, levels) => {
+                samples.iter().zip(levels).map(|(&i, &level)| term(level, vector[i as usize])).sum()
+            }
+            Self::Dense(levels) => pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    let mut sums = [0.0; LANES];
+                    let runs = levels.as_chunks::<LANES>().0.iter();
+                    for (levels, entries) in runs.zip(vector.as_chunks::<LANES>().0) {
+                        for lane in 0..LANES {
+                            sums[lane] += term(levels[lane], entries[lane]);
+                        }
+                    }
+                    sums.iter().sum()
+                },
+            ),
+        }
+    }
+}
+
+/// `v_i += scale x_i` for dense levels.
+pub fn add(levels: &[u16], values: &[f64; 4], scale: f64, vector: &mut [f64]) {
+    let values = values.map(|value| scale * value);
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || vector.iter_mut().zip(levels).for_each(|(sum, &level)| *sum += value(level, &values)),
+    );
+}
