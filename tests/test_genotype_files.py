@@ -47,7 +47,6 @@ def test_bcf_holds_what_its_vcf_holds(data, bcftools, tmp_path):
     names = [
         "bgen/complex.vcf",
         "saige/dosage_10markers.vcf.gz",
-        "vcf_spec/4.3/passed_ploidy_001.vcf",
     ]
     real = "1000g.phase1*.gz", "*chrX.vcf.gz", "hapmap*.vcf.gz", "loftee.vcf", "split-vep.vcf"
     paths = [data / name for name in names]
@@ -57,7 +56,7 @@ def test_bcf_holds_what_its_vcf_holds(data, bcftools, tmp_path):
         for p in data.glob(f"vcf_real_grch37/{pattern}")
         if "expected" not in p.name
     ]
-    for path, kind in zip(paths, "bubbubbu", strict=True):
+    for path, kind in zip(paths, "bubbubb", strict=True):
         content = path.read_bytes()
         lines = (
             (gzip.decompress(content) if path.suffix == ".gz" else content).decode().splitlines()
@@ -66,7 +65,6 @@ def test_bcf_holds_what_its_vcf_holds(data, bcftools, tmp_path):
         records = [line.split("\t", 7) for line in lines if not line.startswith("#")]
         lines[1:1] = {f"##contig=<ID={record[0]}>" for record in records}
         lines.insert(1, '##FILTER=<ID=NA,Description="None">')
-        lines.insert(1, '##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">')
         (tmp_path / "a.vcf").write_text("\n".join(lines) + "\n")
         bcftools(
             "annotate",

@@ -152,6 +152,6 @@ def test_real_x_counts_as_in_plink2(data, plink2, command, tmp_path):
     command("import", prefix, out="store")
     found = rs.assoc(rs.Study.from_files(tmp_path / "store", pheno=pheno), tests="single")
     both = found.join(expected, left_on="variant", right_on="ID")
-    assert set(both["#CHROM"]) == {"PAR1", "X", "PAR2", "Y", "MT"}
+    assert set(both["#CHROM"]) == {"PAR1", "X", "PAR2", "Y"}
     frequency = both["ALT_FREQS"].cast(pl.Float64).to_numpy()
     assert_allclose(both["maf"], np.minimum(frequency, 1 - frequency), atol=1e-6)

@@ -16,7 +16,7 @@ from raresieve.io.output import Folder
 from raresieve.io.shard import Shard
 from raresieve.runtime import Run
 
-#: Version 2 adds dosages, `sex`, `consequences` and `unscaled` to version 1.
+#: Version 2 adds dosages, gaps, `sex`, `consequences` and `unscaled` to version 1.
 FORMAT_VERSION = 2
 MANIFEST = "store.json"
 _TABLES = ("samples", "variants")

@@ -2,7 +2,7 @@
 
 use crate::genotype::doses::{self, Doses};
 use crate::genotype::kernel::{ABSENT, COPIES, SQUARES};
-use crate::genotype::{Calls, Variant};
+use crate::genotype::{Absent, Calls, Variant};
 use crate::numeric::linalg::{Matrix, add_scaled, gather, long_dot};
 
 pub enum Predictor<'a> {
@@ -16,7 +16,9 @@ pub enum Predictor<'a> {
 impl<'a> From<Variant<'a>> for Predictor<'a> {
     fn from(variant: Variant<'a>) -> Self {
         match variant.column.calls {
-            Calls::Lists([ones, [], []]) if variant.values[1] > 0.0 => Self::Ones(ones),
+            Calls::Lists([ones, []], Absent::Listed([])) if variant.values[1] > 0.0 => {
+                Self::Ones(ones)
+            }
             _ => Self::Calls(Box::new(variant)),
         }
     }
@@ -71,9 +73,9 @@ impl Predictor<'_> {
             Self::Calls(ref variant) => {
                 let [_, one, two, mean] = variant.values;
                 match variant.column.calls {
-                    Calls::Lists([ones, twos, absent]) => {
+                    Calls::Lists([ones, twos], absent) => {
                         let sum = |rows| gather(rows, vector);
-                        one * sum(ones) + two * sum(twos) + mean * sum(absent)
+                        one * sum(ones) + two * sum(twos) + mean * absent.sum(vector)
                     }
                     Calls::Packed(words) if variant.column.counts.missing == 0 => {
                         one * COPIES.dot(words, vector)

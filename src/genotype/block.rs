@@ -1,11 +1,15 @@
 //! A run of columns in one buffer: the unit of parallel decoding and of the store.
 //!
 //! Each column is four header words (flags, ones, twos, missing) and then its lists, its packed
-//! words, its samples and their levels, or all levels. Levels are two to a word. The form depends
-//! on the values alone, so every file format gives the same block.
+//! words, its samples and their levels, or all levels. Many missing calls take the place of
+//! their list as a count of bytes and then gaps. Levels and gaps are padded to whole words. The
+//! form depends on the values alone, so every file format gives the same block.
 
 use std::sync::Arc;
 
+use bytemuck::cast_slice;
+
+use super::absent::{self, Absent};
 use super::carriers::Carriers;
 use super::column::{Calls, Column, Counts};
 use super::doses::{self, Doses, Entry, NO_LEVEL, ONE};
@@ -16,17 +20,25 @@ const HEADER: usize = 4;
 const DENSE: u32 = 1;
 const FLIPPED: u32 = 2;
 const DOSES: u32 = 4;
+const GAPS: u32 = 8;
 
 pub struct Block {
     samples: usize,
     words: Vec<u32>,
     scratch: Vec<u32>,
     carriers: Carriers,
+    gaps: Vec<u8>,
 }
 
 impl Block {
     pub fn new(samples: usize) -> Self {
-        Self { samples, words: Vec::new(), scratch: Vec::new(), carriers: Carriers::default() }
+        Self {
+            samples,
+            words: Vec::new(),
+            scratch: Vec::new(),
+            carriers: Carriers::default(),
+            gaps: Vec::new(),
+        }
     }
 
     /// Appends a variant from its ALT carriers.
@@ -144,12 +156,24 @@ impl Block {
     }
 
     /// Appends a column as it is.
-    pub(super) fn write(&mut self, Column { calls, counts, flipped }: Column) {
-        let (form, parts, levels): (_, [&[u32]; 3], &[u16]) = match calls {
-            Calls::Lists(lists) => (0, lists, &[]),
+    pub(super) fn write(&mut self, Column { mut calls, counts, flipped }: Column) {
+        if let Calls::Lists(lists, Absent::Listed(listed)) = calls
+            && let Some(room) = absent::room_for_gaps(listed.len(), self.samples)
+        {
+            self.gaps.resize(room, 0);
+            let used = absent::write_gaps(listed, &mut self.gaps);
+            calls = Calls::Lists(lists, Absent::Gaps(&self.gaps[..used]));
+        }
+        let (form, parts, bytes): (_, [&[u32]; 3], &[u8]) = match calls {
+            Calls::Lists([ones, twos], Absent::Listed(listed)) => (0, [ones, twos, listed], &[]),
+            Calls::Lists([ones, twos], Absent::Gaps(gaps)) => {
+                (GAPS, [ones, twos, &[gaps.len() as u32]], gaps)
+            }
             Calls::Packed(words) => (DENSE, [words, &[], &[]], &[]),
-            Calls::Doses(Doses::Sparse(samples, levels)) => (DOSES, [samples, &[], &[]], levels),
-            Calls::Doses(Doses::Dense(levels)) => (DOSES | DENSE, [&[]; 3], levels),
+            Calls::Doses(Doses::Sparse(samples, levels)) => {
+                (DOSES, [samples, &[], &[]], cast_slice(levels))
+            }
+            Calls::Doses(Doses::Dense(levels)) => (DOSES | DENSE, [&[]; 3], cast_slice(levels)),
         };
         let flags = form | if flipped { FLIPPED } else { 0 };
         self.words.extend([flags, counts.ones, counts.twos, counts.missing]);
@@ -157,8 +181,8 @@ impl Block {
             self.words.extend_from_slice(part);
         }
         let start = self.words.len();
-        self.words.resize(start + levels.len().div_ceil(2), 0);
-        bytemuck::cast_slice_mut(&mut self.words[start..])[..levels.len()].copy_from_slice(levels);
+        self.words.resize(start + bytes.len().div_ceil(4), 0);
+        bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
     }
 }
 
@@ -168,7 +192,9 @@ pub fn usual_size(samples: usize) -> usize {
 }
 
 /// The column at the start of `words` and its length in words; None if it cannot be one.
-#[inline]
+// Scans call it for every variant, and use little of what it returns.
+#[allow(clippy::inline_always)]
+#[inline(always)]
 pub fn column_at(words: &[u32], samples: usize) -> Option<(Column<'_>, usize)> {
     let (&[flags, ones, twos, missing], rest) = words.split_first_chunk::<HEADER>()?;
     let counts = Counts { ones, twos, missing };
@@ -177,7 +203,14 @@ pub fn column_at(words: &[u32], samples: usize) -> Option<(Column<'_>, usize)> {
         0 => {
             let (ones, rest) = rest.get(..entries)?.split_at(ones as usize);
             let (twos, missing) = rest.split_at(twos as usize);
-            (Calls::Lists([ones, twos, missing]), entries)
+            (Calls::Lists([ones, twos], Absent::Listed(missing)), entries)
+        }
+        GAPS => {
+            let (carriers, rest) = rest.split_at_checked(entries - missing as usize)?;
+            let (&bytes, rest) = rest.split_first()?;
+            let gaps = Absent::Gaps(cast_slice(rest).get(..bytes as usize)?);
+            let length = carriers.len() + 1 + bytes.div_ceil(4) as usize;
+            (Calls::Lists(carriers.split_at(ones as usize).into(), gaps), length)
         }
         DENSE => {
             let length = packed::words_for(samples);
@@ -186,11 +219,11 @@ pub fn column_at(words: &[u32], samples: usize) -> Option<(Column<'_>, usize)> {
         DOSES => {
             let length = entries + entries.div_ceil(2);
             let (listed, levels) = rest.get(..length)?.split_at(entries);
-            (Calls::Doses(Doses::Sparse(listed, &bytemuck::cast_slice(levels)[..entries])), length)
+            (Calls::Doses(Doses::Sparse(listed, &cast_slice(levels)[..entries])), length)
         }
         form if form == DOSES | DENSE => {
             let length = 8 * packed::words_for(samples);
-            (Calls::Doses(Doses::Dense(bytemuck::cast_slice(rest.get(..length)?))), length)
+            (Calls::Doses(Doses::Dense(cast_slice(rest.get(..length)?))), length)
         }
         _ => return None,
     };

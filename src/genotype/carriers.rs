@@ -1,5 +1,6 @@
 //! The calls of one allele while a reader collects them.
 
+use super::absent::Absent;
 use super::column::{Calls, Column, Counts};
 
 /// Samples by their code. They must be added in increasing order within each code.
@@ -32,7 +33,7 @@ impl Carriers {
     pub fn column(&self) -> Column<'_> {
         let [ones, twos, missing] = self.0.each_ref().map(|samples| samples.len() as u32);
         Column {
-            calls: Calls::Lists(self.0.each_ref().map(Vec::as_slice)),
+            calls: Calls::Lists([&self.0[0], &self.0[1]], Absent::Listed(&self.0[2])),
             counts: Counts { ones, twos, missing },
             flipped: false,
         }

@@ -116,7 +116,7 @@ impl Cohort {
         for &variant in variants {
             let column = self.genotypes.column(variant as usize);
             let minor = match (column.calls, self.tally(variant).stores_minor) {
-                (Calls::Lists([ones, twos, _]), true) => {
+                (Calls::Lists([ones, twos], _), true) => {
                     for &sample in ones.iter().chain(twos) {
                         packed::set(&mut seen, sample as usize, 1);
                     }

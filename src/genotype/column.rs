@@ -1,5 +1,6 @@
 //! One variant's calls.
 
+use super::absent::Absent;
 use super::doses::{self, Doses, LEVELS};
 use super::packed;
 
@@ -35,8 +36,8 @@ impl Counts {
 
 #[derive(Clone, Copy)]
 pub enum Calls<'a> {
-    /// The samples with code 1, code 2 and a missing call, each in increasing order.
-    Lists([&'a [u32]; 3]),
+    /// The samples with code 1 and with code 2, each in increasing order, and those with no call.
+    Lists([&'a [u32]; 2], Absent<'a>),
     /// Two bits a sample, low bits first, padded with zeros.
     Packed(&'a [u32]),
     /// Only where some dosage is not a whole number.
@@ -56,12 +57,13 @@ impl Column<'_> {
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(usize, u8)) {
         match self.calls {
-            Calls::Lists(lists) => {
+            Calls::Lists(lists, absent) => {
                 for (code, samples) in (1..).zip(lists) {
                     for &sample in samples {
                         visit(sample as usize, code);
                     }
                 }
+                absent.for_each(|sample| visit(sample, MISSING));
             }
             Calls::Packed(words) => packed::for_each(words, visit),
             Calls::Doses(doses) => doses.for_each(|sample, level| {

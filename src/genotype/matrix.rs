@@ -143,7 +143,7 @@ impl Genotypes {
         self.places.len()
     }
 
-    // Scans call it for every variant, and use little of what it returns.
+    // As `column_at` is.
     #[allow(clippy::inline_always)]
     #[inline(always)]
     pub fn column(&self, variant: usize) -> Column<'_> {
@@ -172,10 +172,10 @@ pub mod tests {
 
     /// Hard calls or dosages that are rare, common, nearly all ALT or mostly missing.
     pub fn columns() -> impl Strategy<Value = Vec<Vec<u16>>> {
-        (1usize..200).prop_flat_map(|samples| {
+        prop_oneof![4 => 1usize..200, 1 => 1000usize..2000].prop_flat_map(|samples| {
             let kind = (0usize..4, 1u32..60, any::<bool>());
             let column = kind.prop_flat_map(move |(usual, odds, hard)| {
-                let other = (0usize..4, 0..=TWO)
+                let other = (prop_oneof![0usize..4, Just(3)], 0..=TWO)
                     .prop_map(move |(code, x)| if hard || code == 3 { LEVELS[code] } else { x });
                 prop::collection::vec(prop_oneof![odds => Just(LEVELS[usual]), 1 => other], samples)
             });

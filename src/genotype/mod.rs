@@ -1,5 +1,6 @@
 //! Genotype columns: their forms, their kernels, and the files they come from.
 
+mod absent;
 mod block;
 mod carriers;
 mod cohort;
@@ -16,6 +17,7 @@ pub mod store;
 mod subset;
 mod variant;
 
+pub use absent::Absent;
 pub use block::Block;
 pub use carriers::Carriers;
 pub use cohort::Cohort;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
+use super::absent::Absent;
 use super::column::Calls;
 use super::kernel::{COPIES, SQUARES, Table};
 use super::packed;
@@ -58,13 +59,15 @@ impl Panel {
     /// Likewise, but the missing calls of carrier lists count for one vector only.
     pub fn rough_products(&self, variants: &[Variant], exact: usize) -> Matrix {
         let mut carriers = variants.to_vec();
-        for variant in carriers.iter_mut().filter(|v| matches!(v.column.calls, Calls::Lists(_))) {
+        for variant in carriers.iter_mut().filter(|v| matches!(v.column.calls, Calls::Lists(..))) {
             *variant = variant.without_missing();
         }
         let mut products = self.products(&carriers);
         for (j, variant) in variants.iter().enumerate() {
-            if let Calls::Lists([_, _, absent @ [_, ..]]) = variant.column.calls {
-                let sum = gather(absent, self.vectors.col_as_slice(exact));
+            if let (Calls::Lists(_, absent), 1..) =
+                (variant.column.calls, variant.column.counts.missing)
+            {
+                let sum = absent.sum(self.vectors.col_as_slice(exact));
                 products[(exact, j)] += variant.values[3] * sum;
             }
         }
@@ -98,12 +101,18 @@ impl Panel {
                 let [_, one, two, mean] =
                     variant.values.map(|x| if power == 1 { x } else { x * x });
                 let sums: [f64; WIDTH] = match variant.column.calls {
-                    Calls::Lists([ones, [], []]) => {
+                    Calls::Lists([ones, []], Absent::Listed([])) => {
                         self.gather(range.start, ones).map(|sum| one * sum)
                     }
-                    Calls::Lists([ones, twos, absent]) => {
+                    Calls::Lists([ones, twos], absent) => {
                         let gather = |samples| self.gather(range.start, samples);
-                        let (a, b, c) = (gather(ones), gather(twos), gather(absent));
+                        let (a, b) = (gather(ones), gather(twos));
+                        let c = match absent {
+                            Absent::Listed(samples) => gather(samples),
+                            Absent::Gaps(_) => {
+                                from_fn(|k| vectors.get(k).map_or(0.0, |v| absent.sum(v)))
+                            }
+                        };
                         from_fn(|k| one * a[k] + two * b[k] + mean * c[k])
                     }
                     Calls::Packed(_) => {

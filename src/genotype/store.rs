@@ -14,7 +14,7 @@ use super::column::Calls;
 use super::doses::{Doses, NO_LEVEL, TWO};
 use super::formats::map;
 use super::matrix::{Genotypes, Words};
-use super::{MAX_SAMPLES, block, packed};
+use super::{Absent, MAX_SAMPLES, block, packed};
 use crate::control::Control;
 use crate::error::{Error, Result};
 
@@ -68,16 +68,15 @@ pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
 
 /// Whether every entry is of an existing sample and in range, so that no later lookup can fail.
 fn is_sound(mut words: &[u32], samples: usize) -> bool {
-    let exist = |list: &[u32]| {
-        let largest = || list.iter().fold(0, |largest, &sample| largest.max(sample));
-        list.is_empty() || (pulp::Arch::new().dispatch(largest) as usize) < samples
-    };
+    let exist = |list: &[u32]| Absent::Listed(list).are_under(samples);
     let in_range = |levels: &[u16]| {
         levels.iter().fold(true, |all, &level| all & ((level <= TWO) | (level == NO_LEVEL)))
     };
     while let Some((column, length)) = block::column_at(words, samples) {
         let valid = match column.calls {
-            Calls::Lists(_) => exist(&words[length - column.counts.entries()..length]),
+            Calls::Lists([ones, twos], absent) => {
+                exist(ones) && exist(twos) && absent.are_under(samples)
+            }
             Calls::Packed(words) => (samples..words.len() * 16).all(|i| packed::get(words, i) == 0),
             Calls::Doses(Doses::Sparse(listed, levels)) => exist(listed) && in_range(levels),
             Calls::Doses(Doses::Dense(levels)) => {

@@ -34,9 +34,11 @@ impl Subset {
             Calls::Doses(_) => return self.dose_sums(column),
             _ if self.size == self.flags.len() => column.counts,
             Calls::Packed(words) => packed::count(words.iter().zip(&self.mask).map(|(a, b)| a & b)),
-            Calls::Lists(lists) => {
-                let [ones, twos, missing] =
+            Calls::Lists(lists, absent) => {
+                let [ones, twos] =
                     lists.map(|list| list.iter().map(|&i| u32::from(self.flags[i as usize])).sum());
+                let mut missing = 0;
+                absent.for_each(|sample| missing += u32::from(self.flags[sample]));
                 Counts { ones, twos, missing }
             }
         };

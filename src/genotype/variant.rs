@@ -1,5 +1,6 @@
 //! A column as a predictor.
 
+use super::absent::Absent;
 use super::column::{Calls, Column};
 use super::doses::{self, Doses};
 use super::packed;
@@ -33,9 +34,10 @@ impl Variant<'_> {
     pub fn value(&self, sample: usize) -> f64 {
         let code = match self.column.calls {
             Calls::Packed(words) => usize::from(packed::get(words, sample)),
-            Calls::Lists(lists) => {
-                let holds = |list: &&[u32]| list.binary_search(&(sample as u32)).is_ok();
-                lists.iter().position(holds).map_or(0, |index| index + 1)
+            Calls::Lists(..) => {
+                let mut found = 0;
+                self.column.for_each(|i, code| found |= if i == sample { code } else { 0 });
+                usize::from(found)
             }
             Calls::Doses(doses) => return doses::value(doses.get(sample), &self.values),
         };
@@ -46,8 +48,8 @@ impl Variant<'_> {
     /// mean is so small that they hold under 0.2% of its sum of squares.
     #[inline]
     pub fn without_missing(mut self) -> Self {
-        if let Calls::Lists([_, _, missing]) = &mut self.column.calls {
-            *missing = &[];
+        if let Calls::Lists(_, absent) = &mut self.column.calls {
+            *absent = Absent::NONE;
         }
         (self.values[3], self.column.counts.missing) = (0.0, 0);
         self

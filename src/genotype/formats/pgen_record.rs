@@ -5,7 +5,7 @@ use super::difflist;
 use crate::genotype::column::{Calls, MISSING};
 use crate::genotype::doses::{Entry, LEVELS, NO_LEVEL, TWO};
 use crate::genotype::packed::{self, LOW};
-use crate::genotype::{Block, Carriers};
+use crate::genotype::{Absent, Block, Carriers};
 
 /// Record types, in the low three bits.
 pub const PLAIN: u8 = 0;
@@ -207,7 +207,9 @@ fn split(
     alts: usize,
     samples: usize,
 ) -> Option<Vec<Carriers>> {
-    let Calls::Lists([ones, twos, missing]) = main.column().calls else { return None };
+    let Calls::Lists([ones, twos], Absent::Listed(missing)) = main.column().calls else {
+        return None;
+    };
     let (mut singles, mut doubles) = (vec![[0, 1]; ones.len()], vec![[1, 1]; twos.len()]);
     if let Some(mut cursor) = patches {
         let formats = cursor.integer(1)?;

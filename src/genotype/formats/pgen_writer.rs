@@ -44,7 +44,7 @@ pub fn write(path: &Path, genotypes: &Genotypes, control: &Control) -> Result<()
 }
 
 fn encode(column: Column, samples: usize) -> (u8, Vec<u8>) {
-    if matches!(column.calls, Calls::Lists(_)) && !column.flipped {
+    if matches!(column.calls, Calls::Lists(..)) && !column.flipped {
         let (mut entries, mut record) = (Vec::new(), Vec::new());
         column.for_each(|sample, code| entries.push((sample as u32, code)));
         entries.sort_unstable();
