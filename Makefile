@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 
-.PHONY: build demo test lint speed reading accuracy paths assoc peers
+.PHONY: build demo test lint fuzz speed reading accuracy paths assoc peers
 
 build: .venv/dev
 	$(BIN)/maturin develop --release --quiet >/dev/null
@@ -22,8 +22,11 @@ lint: build
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest raresieve._core
 	$(BIN)/lint-imports
-	cargo fmt --check
-	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+
+fuzz:
+	cargo fuzz run --sanitizer none --debug-assertions decoders $(ARGS) -- -timeout=10 -max_len=8192
 
 paths: peers
 

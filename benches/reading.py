@@ -14,8 +14,7 @@ from benches.report import print_row
 from benches.speed import race
 from benches.workloads import RARESIEVE, call, workload
 
-# The file; the chromosomes in it, which keep plink2 busy for 10 s or more; and how plink2 writes
-# and reads it.
+# The file; the chromosomes in it, enough to keep plink2 busy; and how plink2 writes and reads it.
 FORMATS = {
     "vcf": ("a.vcf.gz", "1-2", ["--export", "vcf", "bgz"], ["--vcf"]),
     "vcf-depths": ("depths.vcf.gz", None, [], ["--vcf"]),
@@ -78,9 +77,7 @@ def main() -> None:
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    print_row(
-        "Format", "GB", "Threads", "`import`, s", "plink2, s", "Speed-up", "Peak GiB", header=True
-    )
+    print_row("Format", "GB", "Threads", "`import`, s", "plink2, s", "Speed-up", header=True)
     for name in args.formats:
         path = make(name)
         given = [*FORMATS[name][3], path.with_suffix("") if name == "bed" else path]
@@ -88,10 +85,10 @@ def main() -> None:
         for threads in args.threads.split(","):
             shared = ["--threads", threads, "--out", path.with_name("out")]
             ours = [*RARESIEVE, "import", path, "--overwrite", *shared]
-            (seconds, gib), (theirs, _) = race(
+            (seconds, _), (theirs, _) = race(
                 [ours, ["plink2", *given, "--make-pgen", *shared]], args.runs
             )
-            figures = (f"{x:.2f}" for x in (seconds, theirs, theirs / seconds, gib))
+            figures = (f"{x:.2f}" for x in (seconds, theirs, theirs / seconds))
             print_row(name, f"{path.stat().st_size / 1e9:.2f}", threads, *figures)
 
 

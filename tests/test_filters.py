@@ -50,6 +50,9 @@ def test_a_list_that_names_nothing(files, tmp_path, caplog):
         rs.InputError, match="names no variant. It has rs1, and the genotypes have v0"
     ):
         rs.Study.from_files(**files, extract=["rs1"])
+    (tmp_path / "empty").touch()
+    rs.Study.from_files(**files, remove=tmp_path / "empty", exclude=tmp_path / "empty")
+    assert not caplog.text
     rs.Study.from_files(**files, remove=["nobody"], exclude=["rs1"])
     assert "none is removed" in caplog.text
     assert "names no variant" in caplog.text

@@ -2,6 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from raresieve.errors import InputError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.io.sample_files import read_sample_list
 from raresieve.io.tables import sample_ids
-from raresieve.io.text import read_names
+from raresieve.io.text import is_file, read_names
 from raresieve.options import Listing, StudyOptions
 from raresieve.runtime import log
 from raresieve.samples import ABSENT, Roster, match_samples
@@ -47,7 +48,7 @@ def choose_samples(
     )
     if options.keep is not None:
         kept = named(options.keep, "keep")
-    if options.remove is not None:
+    if _lists_any(options.remove):
         removed = kept & named(options.remove, "remove")
     if not (kept & ~removed).any():
         raise InputError("no sample is left after --keep and --remove")
@@ -79,7 +80,7 @@ def record_reasons(
     reasons = np.zeros(sites.height, dtype=np.uint8)
     passed = sites["filter"].is_in(["PASS", "."]).to_numpy()
     reasons[~passed] = Reason.FILTER
-    if options.exclude is not None:
+    if _lists_any(options.exclude):
         reasons[named(options.exclude, "exclude")] = Reason.EXCLUDED
     if options.extract is not None:
         reasons[~named(options.extract, "extract")] = Reason.NOT_EXTRACTED
@@ -87,3 +88,9 @@ def record_reasons(
         Reason.REPEATED
     )
     return reasons
+
+
+def _lists_any(listing: Listing | None) -> TypeGuard[Listing]:
+    """A list of what to leave out may well be an empty file."""
+    blank = is_file(listing) and not Path(str(listing)).read_bytes().strip()
+    return listing is not None and not blank

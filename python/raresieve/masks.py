@@ -52,7 +52,7 @@ def build_masks(definitions: dict[str, list[str]], labels: pl.DataFrame, count: 
 
 
 def _meanings(word: str, present: list[str]) -> list[str]:
-    """The label itself; or else it in another letter case; or else the members of its class."""
+    """The label in any letter case, or else the members of its class."""
     alike = [label for label in present if label.casefold() == word.casefold()]
     members = CLASSES.get(word.casefold(), set())
 
@@ -60,4 +60,4 @@ def _meanings(word: str, present: list[str]) -> list[str]:
         """Also as `missense(0/5)` and `frameshift deletion`."""
         return not members.isdisjoint([label.casefold(), re.split(r"[( ]", label.casefold())[0]])
 
-    return [word] if word in present else alike or list(filter(belongs, present))
+    return alike or list(filter(belongs, present))
