@@ -25,7 +25,9 @@ lint: build
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
+# Link-time optimisation would hide the coverage of the core.
 fuzz:
+	CARGO_PROFILE_RELEASE_LTO=false \
 	cargo fuzz run --sanitizer none --debug-assertions decoders $(ARGS) -- -timeout=10 -max_len=8192
 
 paths: peers

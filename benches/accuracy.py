@@ -30,7 +30,9 @@ def load(cohort: str) -> rs.Study:
 
 
 def with_traits(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Study:
-    return replace(study, phenotypes=phenotypes_from_arrays(traits, covariates, traits.height, []))
+    return replace(
+        study, phenotypes=phenotypes_from_arrays(traits, covariates, study.phenotypes.joined, [])
+    )
 
 
 def select(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Result:

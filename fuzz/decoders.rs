@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use raresieve::control::Control;
-use raresieve::design::{Null, Pairs};
+use raresieve::design::{Metric, Null, Pairs};
 use raresieve::genotype::formats::{Decoded, Wanted, bed, bgen, pgen, vcf};
 use raresieve::genotype::ploidy::{self, Ploidy, Sexes};
 use raresieve::genotype::{Cohort, Genotypes, Subset, store};
@@ -85,9 +85,10 @@ fn exercise(mut genotypes: Genotypes) {
     for (own, first) in [(genotypes, 0), (conformed, 1)] {
         let cohort =
             Arc::new(Cohort::new(Arc::new(own), (0..samples).map(|i| i >= first).collect()));
-        cohort.carriers(&ids);
+        cohort.carriers(&ids, &Subset::new(vec![true; samples]));
         assert!(ids.iter().all(|&id| cohort.maf(id) <= 0.5));
         let ones = vec![1.0; samples];
-        Null::new(cohort, ones.clone(), Matrix::ones(samples, 1), ones).summary(&ids, Pairs::All);
+        let metric = Arc::new(Metric::diagonal_of(&ones));
+        Null::new(cohort, metric, Matrix::ones(samples, 1), ones, None).summary(&ids, Pairs::All);
     }
 }

@@ -39,11 +39,18 @@ class Cohort:
         genetic = rare @ np.resize(signs, rare.shape[1])
         self.y += np.sqrt(strength) * genetic / np.linalg.norm(genetic)
 
-    def select(self, **options):
-        study = rs.Study.from_arrays(
-            self.calls, self.y, groups=self.labels, covariates=self.covariates
+    def study(self, **options):
+        return rs.Study.from_arrays(
+            self.calls, self.y, groups=self.labels, covariates=self.covariates, **options
         )
-        return rs.select(study, **options)
+
+    def select(self, **options):
+        return rs.select(self.study(), **options)
+
+    def as_cases(self, prevalence):
+        """Those with the highest values of the trait."""
+        self.y = (self.y > np.quantile(self.y, 1 - prevalence)).astype(float)
+        return self
 
     def write(self, folder):
         """Returns the keywords of `Study.from_files`."""
@@ -84,6 +91,23 @@ def cohort_with_signals(seed, **shape):
     cohort.add_signal("G11", 120, signs=(1, -1))
     cohort.add_signal("G20", 70, signs=(-1,))
     return cohort
+
+
+def family_cohort(seed, families=200, genes=24, heritability=0.6):
+    """Parents with two children and a tenth as many unrelated people, shuffled; their kinship."""
+    rng, count = np.random.default_rng(seed), 4 * families
+    cohort = random_cohort(seed, samples=count + count // 10, genes=genes)
+    members = rng.permutation(cohort.y.size)[:count].reshape(-1, 4)
+    for child in (2, 3):
+        cohort.calls[members[:, child]] = rng.binomial(1, cohort.calls[members[:, :2]] / 2).sum(
+            axis=1
+        )
+    kinship = np.eye(cohort.y.size)
+    kinship[members[:, :, None], members[:, None]] = 0.5 + np.eye(4) / 2
+    kinship[members[:, 0], members[:, 1]] = kinship[members[:, 1], members[:, 0]] = 0
+    polygenic = np.linalg.cholesky(kinship) @ rng.normal(size=cohort.y.size)
+    cohort.y += np.sqrt(heritability / (1 - heritability)) * polygenic
+    return cohort, kinship, members
 
 
 def write_rows(path, rows, separator="\t"):

@@ -23,25 +23,30 @@ def data():
     return Path(folder)
 
 
-@pytest.fixture
-def plink2(tmp_path):
-    if not shutil.which("plink2"):
-        pytest.skip("plink2 is not installed")
+def program(name, folder, *always):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed")
 
     def run(*arguments):
-        command = ["plink2", *map(str, arguments), "--memory", "1000"]
-        subprocess.run(command, check=True, capture_output=True, cwd=tmp_path)
+        line = [name, *map(str, arguments), *always]
+        subprocess.run(line, check=True, capture_output=True, cwd=folder)
 
     return run
 
 
 @pytest.fixture
+def plink2(tmp_path):
+    return program("plink2", tmp_path, "--memory", "1000")
+
+
+@pytest.fixture
 def bcftools(tmp_path):
-    if not shutil.which("bcftools"):
-        pytest.skip("bcftools is not installed")
-    return lambda *arguments: subprocess.run(
-        ["bcftools", *map(str, arguments)], check=True, capture_output=True, cwd=tmp_path
-    )
+    return program("bcftools", tmp_path)
+
+
+@pytest.fixture
+def gemma(tmp_path):
+    return program("gemma", tmp_path)
 
 
 @pytest.fixture

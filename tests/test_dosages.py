@@ -16,12 +16,6 @@ def imputed():
     return cohort
 
 
-def study_of(cohort, **options):
-    return rs.Study.from_arrays(
-        cohort.calls, cohort.y, groups=cohort.labels, covariates=cohort.covariates, **options
-    )
-
-
 def test_evidence_and_effects(imputed):
     result = imputed.select(transform="none")
     reference = Reference(imputed.calls, imputed.y, imputed.covariates)
@@ -32,7 +26,7 @@ def test_evidence_and_effects(imputed):
         found, gene = row(result, name), imputed.genes[name]
         expected = reference.evidence(gene), reference.evidence(gene, others)
         assert_allclose([found["log10p"], found["log10p_cond"]], expected, rtol=1e-4)
-    single = rs.assoc(study_of(imputed), tests="single", transform="none").head(40)
+    single = rs.assoc(imputed.study(), tests="single", transform="none").head(40)
     expected = [np.ravel(reference.effects([int(name)])) for name in single["variant"]]
     assert_allclose(single.select("beta", "se"), expected, rtol=1e-7)
 
@@ -48,15 +42,15 @@ def test_every_method_finds_the_genes(imputed, options):
 
 def test_every_test_is_close_to_that_of_the_hard_calls(imputed):
     tests = ",".join(rs.options.TESTS[:-1])
-    soft = rs.assoc(study_of(imputed), tests=tests, max_maf=0.02).filter(gene="G3")
+    soft = rs.assoc(imputed.study(), tests=tests, max_maf=0.02).filter(gene="G3")
     rounded = cohort_with_signals(1, samples=1200, genes=24, missing=0.01)
-    hard = rs.assoc(study_of(rounded), tests=tests, max_maf=0.02).filter(gene="G3")
+    hard = rs.assoc(rounded.study(), tests=tests, max_maf=0.02).filter(gene="G3")
     assert_allclose(soft["log10p"], hard["log10p"], rtol=0.35)
 
 
 @pytest.mark.parametrize("penalty", ["group-lasso", "lasso", "gel"])
 def test_a_path_on_dosages_is_that_on_the_filled_matrix(imputed, penalty):
-    genotypes = study_of(imputed).genotypes
+    genotypes = imputed.study().genotypes
     filled = np.where(np.isnan(imputed.calls), np.nanmean(imputed.calls, axis=0), imputed.calls)
     options = {
         "groups": imputed.labels,

@@ -26,8 +26,8 @@ def joint_model(cohort, transform="none"):
         candidates = find_candidates(study, trait, SelectOptions(), None)
         model = JointModel(trait, null.over(trait.analysed), candidates, run)
     kept = trait.analysed
-    y = null.residual / np.sqrt(null.weights)
-    return model, Reference(cohort.calls[kept], y, cohort.covariates[kept], null.weights), null
+    y, weights = null.residual, null.weights.diagonal
+    return model, Reference(cohort.calls[kept], y, cohort.covariates[kept], weights), null
 
 
 def assert_agrees(model, reference, without=None):
@@ -63,7 +63,7 @@ def test_evidence_with_weights_and_left_out_samples():
     cohort.y *= 1 + cohort.covariates[:, 1]
     cohort.y[::7] = np.nan
     model, reference, null = joint_model(cohort, "rint")
-    assert null.weighted
+    assert null.record["weighted"]
     model.add(3)
     model.add(20)
     assert_agrees(model, reference)

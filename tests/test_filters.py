@@ -47,7 +47,7 @@ def test_a_list_that_names_nothing(files, tmp_path, caplog):
     with pytest.raises(rs.InputError, match="no sample ID is shared"):
         rs.Study.from_files(**files, keep=["nobody"])
     with pytest.raises(
-        rs.InputError, match="names no variant. It has rs1, and the genotypes have v0"
+        rs.InputError, match="names no variant\\. It has rs1, and the genotypes have v0"
     ):
         rs.Study.from_files(**files, extract=["rs1"])
     (tmp_path / "empty").touch()
@@ -109,7 +109,7 @@ def test_too_long_a_line(files):
 
 def test_too_many_levels_and_covariates():
     X, y = np.eye(3000, 2), np.arange(3000)
-    with pytest.raises(rs.InputError, match="has 1,001 different labels.*the limit is 1,000"):
+    with pytest.raises(rs.InputError, match=r"has 1,001 different labels.*the limit is 1,000"):
         rs.Study.from_arrays(X, y, covariates=(y % 1001).astype(str))
     with pytest.raises(rs.InputError, match="make 2,697 columns, and the limit is 2,000"):
         rs.Study.from_arrays(X, y, covariates=np.tile((y % 900).astype(str), (3, 1)).T)

@@ -193,7 +193,7 @@ def test_runs_of_reference_calls_are_counted_rightly(tmp_path_factory, calls, re
 
 def test_the_samples_of_a_bgen(data, tmp_path):
     bare = shutil.copy(data / "bgen/example.16bits.oxford.bgen", tmp_path)
-    with pytest.raises(rs.InputError, match="no sample IDs.*--sample"):
+    with pytest.raises(rs.InputError, match=r"no sample IDs.*--sample"):
         rs.open_genotypes(bare)
     listed = data / "bgen/example.sample"
     assert rs.open_genotypes(bare, sample=listed).samples["iid"][1] == "sample_002"

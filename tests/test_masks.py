@@ -11,7 +11,8 @@ from cohorts import reasons, row, write_records, write_rows, write_vcf
 from raresieve.consequences import most_severe
 from reference import Reference, cauchy
 
-CSQ = '##INFO=<ID=CSQ,Number=.,Type=String,Description="From VEP. Format: Allele|Consequence|SYMBOL|Gene|BIOTYPE">'
+CSQ = '##INFO=<ID=CSQ,Number=.,Type=String,Description="From VEP. '
+CSQ += 'Format: Allele|Consequence|SYMBOL|Gene|BIOTYPE">'
 TERMS = ["stop_gained", "missense_variant", "synonymous_variant", "intron_variant"]
 WORDS = ["pLoF", "missense(>=1/5)", "synonymous", "other"]
 
@@ -61,7 +62,7 @@ def test_select_combines_the_distinct_masks_and_caps_of_a_gene(cohort, labelled)
 
 
 def test_the_isis_papers_filter_is_one_command(cohort, labelled, command, tmp_path):
-    """The same from CSQ in the genotypes, in a store, or in a VCF of sites; and from SAIGE's file."""
+    """The same from CSQ in the genotypes, a store or another VCF, and from files of labels."""
     info = [
         f"DP=9;CSQ=C|{TERMS[j % 4]}|{gene}|E{j}|protein_coding"
         for j, gene in enumerate(cohort.labels)

@@ -22,7 +22,7 @@ def test_rint_adjusts_ranks_and_adjusts_again():
     y = np.sinh(NOISE) + COVARIATES @ [1, 2]
     null = fit_null(y, COVARIATES, "rint")
     normal = stats.norm.ppf((stats.rankdata(residual(y)) - 0.5) / y.size)
-    assert not null.weighted
+    assert not null.record["weighted"]
     assert_allclose(null.residual, residual(normal), atol=1e-9)
     assert_allclose(null.raw_residual, residual(y), atol=1e-9)
 
@@ -30,9 +30,11 @@ def test_rint_adjusts_ranks_and_adjusts_again():
 @pytest.mark.parametrize("noise", [NOISE, rng.standard_t(3, 4000)])
 def test_weights_follow_a_spread_that_differs(noise):
     null = fit_null(noise * (1 + GROUP), COVARIATES, "rint")
-    ratio = null.weights[GROUP == 0].mean() / null.weights[GROUP == 1].mean()
+    ratio = null.weights.diagonal[GROUP == 0].mean() / null.weights.diagonal[GROUP == 1].mean()
     assert ratio == pytest.approx(4, rel=0.15)
-    assert null.residual[GROUP == 0].std() == pytest.approx(1, abs=0.02)
+    assert (np.sqrt(null.weights.diagonal) * null.residual)[GROUP == 0].std() == pytest.approx(
+        1, abs=0.02
+    )
 
 
 def test_equal_values_get_equal_scores():

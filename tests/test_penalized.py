@@ -15,6 +15,7 @@ from raresieve.paths import choice
 from raresieve.paths.problems import Penalty, genotype_problem
 from raresieve.paths.solver import Solver
 from raresieve.runtime import running
+from raresieve.weights import Weights
 from reference import Reference
 
 CAUSAL = {"G3", "G11", "G20"}
@@ -104,11 +105,10 @@ def test_weighted_fits_and_entry_points(name):
         rng.integers(3, size=400),
         rs.Study.from_arrays(cohort.calls, cohort.y, groups=cohort.labels),
     )
-    root, rows = np.sqrt(weights), np.repeat(np.arange(400), weights)
-    basis = (root / np.linalg.norm(root))[:, None]
+    rows, basis = np.repeat(np.arange(400), weights), np.full((400, 1), weights.sum() ** -0.5)
     traits = np.column_stack([cohort.y, rng.normal(size=(400, 3))])
-    residuals = root[:, None] * traits - basis @ (basis.T @ (root[:, None] * traits))
-    null = NullModel(weights * 1.0, basis, residuals[:, 0], residuals[:, 0])
+    residuals = traits - np.average(traits, axis=0, weights=weights)
+    null = NullModel(Weights(weights * 1.0), basis, *[residuals[:, 0]] * 3)
     starts = np.flatnonzero(np.diff(study.genes.gene.astype(int), prepend=-1, append=-1)).astype(
         np.uintp
     )
@@ -124,8 +124,10 @@ def test_weighted_fits_and_entry_points(name):
         )
         for y in traits.T
     ]
-    assert_allclose(solver.entry_points(residuals), [path.lambdas[0] for path in paths], 1e-5)
-    assert_allclose([fit.rss for fit in solver.fit(paths[0].lambdas)], paths[0].rss, 1e-7)
+    assert_allclose(
+        solver.entry_points(weights[:, None] * residuals), [path.lambdas[0] for path in paths], 1e-5
+    )
+    assert_allclose([fit.loss for fit in solver.fit(paths[0].lambdas)], paths[0].rss, 1e-7)
 
 
 @pytest.mark.parametrize("method", ["penalized", "perc", "isis2"])

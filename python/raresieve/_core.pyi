@@ -11,6 +11,7 @@ __all__ = [
     "MAX_SAMPLES",
     "Calls",
     "Cohort",
+    "Metric",
     "Model",
     "Path",
     "Predictors",
@@ -76,7 +77,7 @@ class Calls:
     @staticmethod
     def simulate(
         runtime: Runtime,
-        samples: int,
+        people: tuple[int, int],
         gene_sizes: _Indices,
         common_share: float,
         missing_rate: float,
@@ -122,16 +123,30 @@ class Cohort:
         """`X X' V` for scaled variants that are not centred."""
 
     def minor_is_alt(self, variants: _Indices) -> NDArray[np.bool_]: ...
-    def carriers(self, runtime: Runtime, variants: _Indices, starts: _Starts) -> _Indices:
-        """For each gene, the samples with a minor allele."""
+    def carriers(
+        self, runtime: Runtime, variants: _Indices, starts: _Starts, among: NDArray[np.bool_]
+    ) -> tuple[_Indices, _Indices]:
+        """For each gene, the samples with a minor allele, and how many of them are `among` some."""
 
     def fingerprints(self, runtime: Runtime, variants: _Indices) -> NDArray[np.uint64]:
         """Hashes that are equal for equal columns."""
 
 @final
+class Metric:
+    def __new__(cls, diagonal: _Floats, families: Sequence[tuple[_Indices, _Floats]]) -> Self:
+        """For each size of family: families x members, and each one's block of the weights."""
+
+@final
 class Model:
-    def __new__(cls, cohort: Cohort, weights: _Floats, basis: _Floats, residual: _Floats) -> Self:
-        """A model with no terms, from a whitened orthonormal basis and whitened residual."""
+    def __new__(
+        cls,
+        cohort: Cohort,
+        metric: Metric,
+        basis: _Floats,
+        residual: _Floats,
+        chances: _Floats | None,
+    ) -> Self:
+        """A model with no terms. A binary trait has each sample's chance of being a case."""
 
     @property
     def df(self) -> float:
@@ -141,7 +156,7 @@ class Model:
     def add_whole(self, runtime: Runtime, variants: Sequence[int]) -> None:
         """With every variant, however many there are."""
 
-    def remove(self, runtime: Runtime, term: int) -> None: ...
+    def truncate(self, terms: int) -> None: ...
     def drivers(
         self, runtime: Runtime, variants: Sequence[int], without: int | None
     ) -> list[int]: ...
@@ -217,7 +232,7 @@ class Predictors:
 @final
 class Scaled:
     def __new__(
-        cls, runtime: Runtime, predictors: Predictors, weights: _Floats, standardize: bool
+        cls, runtime: Runtime, predictors: Predictors, metric: Metric, standardize: bool
     ) -> Self: ...
     def varying(self) -> NDArray[np.bool_]: ...
 
@@ -229,17 +244,21 @@ class Path:
         scaled: Scaled,
         starts: _Starts,
         penalty: str | float | tuple[_Floats, _Floats],
-        basis: _Floats,
-        residual: _Floats,
+        null: tuple[_Floats, _Floats, _Floats | None],
+        parts: tuple[_Indices, _Floats] | None,
     ) -> Self:
-        """`penalty` is a name, the elastic net's alpha, or a sparse group penalty's weights."""
+        """`penalty` is a name, the elastic net's alpha, or a sparse group penalty's weights.
+
+        `null` is the basis and the residual; or the basis, the log odds and the cases. `parts` is
+        each column's part, and a row for each part with what it adds to the weighted residual.
+        """
 
     @property
     def largest(self) -> float: ...
     def fit(
         self, runtime: Runtime, lambdas: Sequence[float], tolerance: float, max_passes: int
     ) -> list[tuple[_Indices, _Floats, float, float, list[float], bool]]:
-        """Columns, coefficients, df, RSS, the covariates' coordinates, and convergence."""
+        """Columns, coefficients, df, loss, the covariates' coordinates, and convergence."""
 
     def entry_points(self, runtime: Runtime, residuals: _Floats) -> list[float]: ...
 

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve import _core, exclusions
-from raresieve.covariates import Covariates, Floats
+from raresieve.covariates import Covariates
 from raresieve.errors import InputError
 from raresieve.genes import Genes, gene_numbers, genes_from_pairs
 from raresieve.genotypes import Genotypes
@@ -15,6 +15,7 @@ from raresieve.io.shard import with_counts
 from raresieve.io.tables import sample_ids
 from raresieve.phenotypes import Phenotypes
 from raresieve.runtime import Run
+from raresieve.weights import Floats
 
 _NOTHING = exclusions.rows("sample", [], "")
 # The core holds one copy as this level, and a missing call as the largest.

@@ -10,8 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.errors import InputError
-
-Floats = NDArray[np.float64]
+from raresieve.weights import Floats
 
 MAX_LEVELS = 1000
 MAX_COLUMNS = 2000

@@ -30,12 +30,14 @@ class Reason(IntEnum):
     NO_LABEL = 11
     NO_MASK = 12
     ALT_IS_MAJOR = 13
+    MISSING_IN_GROUP = 14
 
 
 _TEXT = {
     Reason.FILTER: "FILTER is not PASS",
     Reason.REPEATED: "repeats an earlier record",
     Reason.MISSING: "too many missing calls",
+    Reason.MISSING_IN_GROUP: "too many missing calls in the cases or in the controls",
     Reason.MONOMORPHIC: "monomorphic",
     Reason.NO_GENE: "in no gene",
     Reason.TOO_COMMON: "over the frequency cap",

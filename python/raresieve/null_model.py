@@ -1,42 +1,68 @@
-"""The null model of a quantitative trait: least squares, with weights if the spread varies."""
+"""A trait's null model: its covariates, and the weights and the residual that they leave."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from raresieve import _core
 from raresieve.errors import TraitError
+from raresieve.logistic import chances_of, fit_logistic
+from raresieve.mixed import Spectrum, pql, reml
 from raresieve.options import Transform
+from raresieve.ranks import rank_normal
+from raresieve.weights import Floats, Weights
 
-Floats = NDArray[np.float64]
 
-# The normal deviate of the test for unequal spread, at a level of 5%.
-_SPREAD_TEST = 1.645
-_SPREAD_STEPS = 20
-# Log-variances stay within this of their mean, so that no few samples decide everything.
-_MAX_LOG_VARIANCE = 3.0
+@dataclass(frozen=True)
+class Risks:
+    """Of a binary trait."""
+
+    #: 1 for a case, and 0 for a control.
+    cases: Floats
+    log_odds: Floats
 
 
 @dataclass(frozen=True)
 class NullModel:
-    """Vectors other than `weights` are whitened: multiplied by the root of the weights."""
-
-    weights: Floats
-    #: Orthonormal, spanning the intercept and the covariates.
+    weights: Weights
+    #: Orthonormal under the weights: the intercept, and then the covariates.
     basis: Floats
-    #: Of the transformed trait, for selection.
+    #: Of the transformed trait, for selection. Of a binary trait, the working residual.
     residual: Floats
     #: Of the trait in its own units, for effect sizes.
     raw_residual: Floats
+    #: What the intercept and the covariates fit: of the trait in its own units, or of its log odds.
+    fitted: Floats
+    risks: Risks | None = None
+    #: For `run.json`.
+    record: dict[str, Any] = field(default_factory=dict)
+    #: With LOCO predictions: the model for each chromosome, and each variant's place among them.
+    parts: tuple["NullModel", ...] = ()
+    part_of: NDArray[np.uint32] | None = None
+
+    @property
+    def included(self) -> NDArray[np.bool_]:
+        return self.weights.diagonal > 0
 
     @property
     def samples(self) -> int:
-        return int(np.count_nonzero(self.weights))
+        return int(self.included.sum())
 
     @property
-    def weighted(self) -> bool:
-        return bool(np.ptp(self.weights[self.weights > 0]) > 0)
+    def weighted_residual(self) -> Floats:
+        return self.weights.times(self.residual)
+
+    @property
+    def chances(self) -> Floats | None:
+        return None if self.risks is None else self.included * chances_of(self.risks.log_odds)
+
+    def part(self, number: int) -> "NullModel":
+        return self.parts[number] if self.parts else self
+
+    def parts_of(self, variants: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        return np.zeros_like(variants) if self.part_of is None else self.part_of[variants]
 
     def over(self, analysed: NDArray[np.bool_]) -> "NullModel":
         """With a row for every sample, and a weight of 0 for those that are not analysed."""
@@ -46,104 +72,88 @@ class NullModel:
             full[analysed] = values
             return full
 
-        return NullModel(*map(spread, (self.weights, self.basis, self.residual, self.raw_residual)))
+        basis, residual, raw, fitted = map(
+            spread, (self.basis, self.residual, self.raw_residual, self.fitted)
+        )
+        risks = self.risks and Risks(spread(self.risks.cases), spread(self.risks.log_odds))
+        return NullModel(
+            self.weights.over(analysed), basis, residual, raw, fitted, risks, self.record
+        )
 
     def given(self, columns: Floats) -> "NullModel":
-        """With further covariates, and the residual scaled to a weighted variance of 1."""
-        null = self._on(self.weights, np.sqrt(self.weights)[:, None] * columns)
-        scale = np.sqrt(self.weights.sum()) / np.linalg.norm(null.residual)
+        """A quantitative trait with further covariates, and a residual of weighted variance 1."""
+        null = self._on(self.weights, columns) if columns.size else self
+        scale = np.sqrt(
+            self.weights.times(self.included.astype(float)).sum()
+            / (null.residual @ null.weighted_residual)
+        )
         return replace(null, residual=scale * null.residual)
 
+    def less(self, prediction: Floats) -> "NullModel":
+        """A quantitative trait less a prediction in standard deviations of its residual."""
+        left = self.weights.residual(prediction, self.basis)
+        df = self.samples - self.basis.shape[1]
+        own, raw = (r - left * np.sqrt(r @ r / df) for r in (self.residual, self.raw_residual))
+        return replace(self, residual=own, raw_residual=raw)
+
     def without(self, samples: NDArray[np.intp]) -> "NullModel":
-        weights = self.weights.copy()
-        weights[samples] = 0
-        return self._on(weights, np.empty((weights.size, 0)))
+        """For a penalized fit to the other samples."""
+        weights = self.weights.without(samples)
+        return (
+            replace(self, weights=weights) if self.risks else self._on(weights, self.basis[:, :0])
+        )
 
-    def _on(self, weights: Floats, whitened: Floats) -> "NullModel":
-        kept = weights > 0
-        intercept = np.sqrt(weights / weights.sum())[:, None]
-        lengths = np.maximum(np.linalg.norm(whitened, axis=0), 1e-300)
-        columns = np.hstack([self.basis, whitened / lengths]) * kept[:, None]
-        columns -= intercept @ (intercept.T @ columns)
-        directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-        basis = np.hstack([intercept, kept[:, None] * directions[:, sizes > 1e-7]])
-        left = (kept * r - basis @ (basis.T @ r) for r in (self.residual, self.raw_residual))
-        return NullModel(weights, basis, *left)
+    def _on(self, weights: Weights, columns: Floats) -> "NullModel":
+        basis = weights.basis(np.hstack([self.basis[:, 1:], columns]))
+        residual, raw = (weights.residual(r, basis) for r in (self.residual, self.raw_residual))
+        return replace(self, weights=weights, basis=basis, residual=residual, raw_residual=raw)
 
 
-def least_squares(trait: Floats, covariates: Floats) -> NullModel:
-    """In the trait's own units. `covariates` are centred and independent."""
-    trait, weights = trait - trait.mean(), np.ones(trait.size)
-    basis, raw = _regress(trait, _design(covariates), weights)
-    if np.linalg.norm(raw) <= 1e-5 * np.linalg.norm(trait):
+def fit_null(
+    trait: Floats, covariates: Floats, transform: Transform | None, kinship: Sequence[Spectrum] = ()
+) -> NullModel:
+    """Of a quantitative trait. With no transform at all, the residual keeps the trait's units."""
+    weights = equal = Weights(np.ones(trait.size))
+    basis = weights.basis(covariates)
+    raw = transformed = weights.residual(trait - trait.mean(), basis)
+    if np.linalg.norm(raw) <= 1e-5 * np.linalg.norm(trait - trait.mean()):
         raise TraitError("the covariates explain the trait completely")
-    return NullModel(weights, basis, raw, raw)
+    if transform == "rint":
+        transformed, own = rank_normal(raw, covariates)
+        weights = Weights(own) if np.ptp(own) else equal
+    record: dict[str, Any] = {"weighted": weights is not equal}
+    if kinship:
+        weights, genetic, residual = reml(transformed, basis, weights.diagonal, kinship)
+        weights = weights.scaled(trait.size / weights.times(np.ones(trait.size)).sum())
+        record["variance_components"] = {"genetic": genetic, "residual": residual}
+    if weights is not equal:
+        basis = weights.basis(covariates)
+    scale = raw.std() if transform == "none" else 1
+    transformed, raw = (weights.residual(own, basis) for own in (transformed / scale, raw))
+    return NullModel(weights, basis, transformed, raw, trait - raw, record=record)
 
 
-def fit_null(trait: Floats, covariates: Floats, transform: Transform) -> NullModel:
-    plain = least_squares(trait, covariates)
-    weights, basis, raw = plain.weights, plain.basis, plain.residual
-    if transform == "none":
-        return replace(plain, residual=raw / raw.std())
-    scores = _core.normal_quantiles((np.arange(trait.size) + 0.5) / trait.size)
-    normal = _rank_normal(raw, scores)
-    if _spread_varies(normal, basis):
-        weights = _fit_weights(plain.residual, _design(covariates), scores)
-        basis, raw = _regress(plain.residual, _design(covariates), weights)
-        normal = _rank_normal(raw, scores)
-    return NullModel(weights, basis, normal - basis @ (basis.T @ normal), raw)
-
-
-def _design(covariates: Floats) -> Floats:
-    return np.column_stack([np.ones(len(covariates)), covariates / np.ptp(covariates, axis=0)])
-
-
-def _regress(trait: Floats, design: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    root = np.sqrt(weights)
-    basis = np.linalg.qr(design * root[:, None]).Q
-    return basis, root * trait - basis @ (basis.T @ (root * trait))
-
-
-def _rank_normal(values: Floats, scores: Floats) -> Floats:
-    """Values that are equal but for rounding share the mean of their scores."""
-    order = np.argsort(values)
-    ordered = values[order]
-    middle = np.abs(ordered[[values.size // 4, 3 * values.size // 4]]).max()
-    tie = np.cumsum(np.diff(ordered, prepend=ordered[0]) > 1e-11 * middle + 1e-14 * values.std())
-    normal = np.empty_like(values)
-    normal[order] = (np.bincount(tie, scores) / np.bincount(tie))[tie]
-    return normal
-
-
-def _spread_varies(normal: Floats, basis: Floats) -> bool:
-    """Koenker's test: n R^2 of the squares on the covariates is chi-square under equal spread."""
-    df = basis.shape[1] - 1
-    squares = normal**2 - np.mean(normal**2)
-    if df == 0 or not squares.any():
-        return False
-    statistic = np.sum((basis.T @ squares) ** 2) / np.mean(squares**2)
-    # Wilson and Hilferty's quantile.
-    return bool(statistic > df * (1 - 2 / (9 * df) + _SPREAD_TEST * np.sqrt(2 / (9 * df))) ** 3)
-
-
-def _fit_weights(trait: Floats, design: Floats, scores: Floats) -> Floats:
-    """Inverse variances, log-linear in the covariates, that even out the rank-normal residuals.
-
-    Ranks keep heavy tails from steering the fit. Each covariate has a range of 1, and a standard
-    normal prior on its coefficient keeps a level with few people near the others.
-    """
-    covariates = design[:, 1:]
-    information = covariates.T @ covariates / 2 + np.eye(covariates.shape[1])
-    coefficients = np.zeros(covariates.shape[1])
-    weights = np.ones(trait.size)
-    for _ in range(_SPREAD_STEPS):
-        basis, residual = _regress(trait, design, weights)
-        room = np.maximum(1 - np.sum(basis**2, axis=1), 0.01)
-        squares = _rank_normal(residual / np.sqrt(room), scores) ** 2
-        gradient = covariates.T @ (squares / squares.mean()) / 2 - coefficients
-        step = np.linalg.solve(information, gradient)
-        coefficients += step
-        weights = np.exp(-np.clip(covariates @ coefficients, -_MAX_LOG_VARIANCE, _MAX_LOG_VARIANCE))
-        if np.abs(step).max() < 0.01:
-            break
-    return weights
+def fit_binary_null(
+    cases: Floats,
+    covariates: Floats,
+    offset: Floats | None = None,
+    kinship: Sequence[Spectrum] = (),
+) -> NullModel:
+    design = Weights(np.ones(cases.size)).basis(covariates)
+    offset = np.zeros(cases.size) if offset is None else offset
+    fitted, corrected = fit_logistic(cases, design, offset)
+    record: dict[str, Any] = {"weighted": False, "firth": corrected}
+    if kinship:
+        # PQL would take a corrected coefficient back to infinity, so those stay as they are.
+        components, fixed, offset = pql(
+            cases, design[:, :1] if corrected else design, fitted, kinship
+        )
+        fitted, record["variance_components"] = fitted + fixed, {"genetic": components.genetic}
+    chances = chances_of(fitted + offset)
+    variances = chances * (1 - chances)
+    weights = components.weights if kinship else Weights(variances)
+    basis = weights.basis(covariates)
+    residual = weights.residual((cases - chances) / variances + offset * bool(kinship), basis)
+    return NullModel(
+        weights, basis, residual, residual, fitted, Risks(cases, fitted + offset), record
+    )

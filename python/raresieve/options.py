@@ -32,6 +32,7 @@ Transform = Literal["rint", "none"]
 Region = Literal["coding", "span", "perc"]
 VcfField = Literal["GT", "DS"]
 BgenRef = Literal["auto", "first", "last"]
+Family = Literal["auto", "gaussian"]
 Repeated = Literal["mean"]
 Preset = Literal["mini", "mid", "exome"]
 Signal = Literal["all", "sparse", "burden", "mixed", "null"]
@@ -140,6 +141,10 @@ class StudyOptions(ReadOptions):
     categorical: Names = None
     id_col: str | None = None
     missing_code: str | float | None = None
+    family: Family = "auto"
+    #: A file, or a matrix in the order of the samples.
+    kinship: Any = None
+    loco: StrPath | None = None
     pcs: int = 0
     repeated: Repeated | None = None
     region: Region = "coding"
@@ -158,6 +163,7 @@ class StudyOptions(ReadOptions):
         super().__post_init__()
         require(0 <= self.max_missing <= 1, "max_missing", "from 0 to 1")
         require(0 <= self.min_info <= 1, "min_info", "from 0 to 1")
+        self.refuse_unused("loco", used=self.kinship is None, user="a run without --kinship")
         require(self.pcs in range(MAX_PCS + 1), "pcs", f"from 0 to {MAX_PCS}")
 
     @property
@@ -182,6 +188,7 @@ class PenaltyOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class PathOptions(PenaltyOptions):
     penalty: Penalty | Literal["perc"] = "group-lasso"
+    family: Literal["gaussian", "binomial"] = "gaussian"
     orthonormalize: bool = True
     n_lambdas: int = 100
     min_ratio: float | None = None
@@ -303,6 +310,9 @@ class SimulateOptions(Options):
     strength: float = 100.0
     noise: Noise = "normal"
     missing_rate: float = 0.0
+    prevalence: float | None = None
+    family_size: int | None = None
+    heritability: float = 0.5
     seed: int = 1
 
     def __post_init__(self) -> None:
@@ -310,4 +320,14 @@ class SimulateOptions(Options):
         require(1 <= self.traits <= 10_000, "traits", "from 1 to 10000")
         require(self.causal_genes >= 0, "causal_genes", "0 or more")
         require(0 < self.strength < 1e9, "strength", "over 0 and under 1e9")
+        require(self.prevalence is None or 0 < self.prevalence < 1, "prevalence", "between 0 and 1")
+        require(
+            self.family_size is None or self.family_size in range(3, 21),
+            "family_size",
+            "from 3 to 20",
+        )
+        require(0 <= self.heritability < 1, "heritability", "0 or more, and under 1")
+        self.refuse_unused(
+            "heritability", used=bool(self.family_size), user="a run with --family-size"
+        )
         require(0 <= self.missing_rate <= 0.5, "missing_rate", "from 0 to 0.5")

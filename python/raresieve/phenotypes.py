@@ -9,12 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve import exclusions, visits
-from raresieve.covariates import MAX_COLUMNS, Covariates, Floats
+from raresieve.covariates import MAX_COLUMNS, Covariates
 from raresieve.errors import InputError
 from raresieve.io.tables import Table, read_table
 from raresieve.options import StudyOptions, split_names
 from raresieve.samples import ABSENT, Roster, match_samples, unmatched
+from raresieve.weights import Floats
 
+_CASE_WORDS = (("case", "control"), ("affected", "unaffected"), ("yes", "no"), ("true", "false"))
 _REPEATED = "keep one row for each person, or give --repeated mean if the rows are visits"
 
 
@@ -156,6 +158,8 @@ def _traits(
         values = table.numbers(name, options.missing_code)
         if values is not None:
             traits[name] = values
+        elif asked and (words := _case_control(table.cells(name))) is not None:
+            traits[name] = words
         elif asked:
             example = table.cells(name).drop_nulls()[0]
             raise InputError(f"{table.path}: the trait '{name}' holds text, such as '{example}'")
@@ -172,3 +176,11 @@ def _traits(
                 "--missing-code 0 if 0 means missing, or --missing-code NA if it is a value"
             )
     return traits, text
+
+
+def _case_control(cells: pl.Series) -> Floats | None:
+    words = cells.str.to_lowercase()
+    for case, control in _CASE_WORDS:
+        if words.drop_nulls().is_in([case, control]).all():
+            return (words == case).cast(pl.Float64).to_numpy()
+    return None

@@ -28,7 +28,10 @@ def selection_report(
 
     def section(name: str, trait: dict[str, Any]) -> list[str]:
         own = pl.col("trait") == name
-        genes = hits.filter(own).drop("trait", "selected")
+        # Counts of carriers by status could give away one person's.
+        genes = hits.filter(own).drop(
+            "trait", "selected", "case_carriers", "control_carriers", strict=False
+        )
         samples, tested = (trait["counts"][kind]["used"] for kind in ("samples", "genes"))
         sizes = f"<p>{genes.height} of {tested:,} genes selected, in {samples:,} samples.</p>"
         # The effect of a variant with few carriers would give away their trait values.

@@ -12,40 +12,23 @@ from numpy.typing import NDArray
 from raresieve import _core, arrays, exclusions, filters
 from raresieve.ancestry import principal_components
 from raresieve.annotation import AnnotationFiles
-from raresieve.covariates import Floats
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.genes import Genes
 from raresieve.genotypes import Genotypes, Paths, read_genotypes
+from raresieve.io.loco import read_prediction_list
 from raresieve.io.shard import fingerprint
 from raresieve.io.text import is_file
+from raresieve.kinship import Kinship
 from raresieve.options import StrPath, StudyOptions, split_names
 from raresieve.phenotypes import PhenotypeFiles, Phenotypes
+from raresieve.predictions import trait_predictions
 from raresieve.runtime import Run, log, running
 from raresieve.samples import Roster
 from raresieve.sexes import Ploidy, males
+from raresieve.traits import MIN_DF, Trait, is_binary, require_overlap
 
-# Fewer residual degrees of freedom leave nothing to select with.
-MIN_DF = 10
-_FILE_OPTIONS = ("annotations", "masks", "sex", "keep", "remove", "extract", "exclude")
-
-
-@dataclass(frozen=True)
-class Trait:
-    """One trait on its own complete samples."""
-
-    name: str
-    analysed: NDArray[np.bool_]
-    values: Floats
-    covariates: Floats
-    cohort: _core.Cohort
-    mac: NDArray[np.uint32]
-    maf: Floats
-    #: The samples with a call.
-    called: NDArray[np.uint32]
-    #: Why each variant cannot be used at all.
-    reasons: Reasons
-    excluded: pl.DataFrame
+_FILE_OPTIONS = ("annotations", "masks", "sex", "keep", "remove", "extract", "exclude", "loco")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +40,9 @@ class Study:
     #: For each variant: its `Ploidy`, and why no trait can use it.
     ploidy: NDArray[np.uint8]
     reasons: Reasons
+    kinship: Kinship | None
+    #: The file of LOCO predictions for each trait.
+    loco: dict[str, Path] | None
     inputs: list[dict[str, Any]]
     seconds: dict[str, float]
 
@@ -117,6 +103,18 @@ class Study:
     ) -> Self:
         with run.stage("join", "Applying the filters"):
             chosen, unwanted = filters.choose_samples(genotypes.roster, options)
+            kinship = (
+                None if options.kinship is None else Kinship.of(options.kinship, genotypes.roster)
+            )
+            if kinship and (lacking := chosen & kinship.lacking).any():
+                log.warning(
+                    "%s lacks %s samples, which are left out", kinship.source, f"{lacking.sum():,}"
+                )
+                labels, chosen = genotypes.roster.labels().filter(lacking), chosen & ~lacking
+                unwanted = pl.concat(
+                    [unwanted, exclusions.rows("sample", labels, "not in the kinship")]
+                )
+            loco = read_prediction_list(Path(options.loco)) if options.loco else None
             phenotypes = join(genotypes.roster, chosen)
             phenotypes = replace(phenotypes, excluded=pl.concat([unwanted, phenotypes.excluded]))
             genotypes, ploidy = genotypes.by_sex(options.sex, options.id_col, run)
@@ -131,8 +129,20 @@ class Study:
                 found = principal_components(genotypes, phenotypes.joined, usable, options, run)
             phenotypes = replace(phenotypes, covariates=phenotypes.covariates.beside(found))
         files = files + [getattr(options, name) for name in _FILE_OPTIONS]
+        files += kinship.paths if kinship else (loco or {}).values()
         inputs = genotypes.sources + [fingerprint(Path(file)) for file in files if is_file(file)]
-        return cls(genotypes, genes, phenotypes, options, ploidy, reasons, inputs, run.seconds)
+        return cls(
+            genotypes,
+            genes,
+            phenotypes,
+            options,
+            ploidy,
+            reasons,
+            kinship,
+            loco,
+            inputs,
+            run.seconds,
+        )
 
     def require_genes(self) -> None:
         if self.genes.table.is_empty():
@@ -166,31 +176,63 @@ class Study:
 
     def trait(self, name: str, run: Run) -> Trait:
         values, covariates = self.phenotypes.traits[name], self.phenotypes.covariates
-        no_trait = self.phenotypes.joined & np.isnan(values)
-        no_covariate = ~np.isnan(values) & np.isnan(covariates.values).any(axis=1)
-        analysed = ~np.isnan(values) & ~no_covariate
-        values = values[analysed]
-        _require_quantitative(values)
+        roster = self.genotypes.roster
+        predictions = trait_predictions(self.loco, name, roster) if self.loco else {}
+        gaps = {
+            "the trait is missing": np.isnan(values),
+            "a covariate is missing": np.isnan(covariates.values).any(axis=1),
+            "has no LOCO prediction": np.isnan([*predictions.values(), values]).any(axis=0),
+        }
+        analysed, excluded = self.phenotypes.joined.copy(), []
+        for reason, gap in gaps.items():
+            excluded.append(
+                exclusions.rows("sample", roster.labels().filter(analysed & gap), reason, name)
+            )
+            analysed &= ~gap
+        values, cases = values[analysed], None
+        binary = is_binary(values) and self.options.family == "auto"
         design, dropped = covariates.independent(analysed)
+        excluded += [
+            exclusions.rows("covariate", [column], why, name) for column, why in dropped.items()
+        ]
         if values.size - design.shape[1] - 1 < MIN_DF:
             raise TraitError(f"{values.size} samples are too few for {design.shape[1]} covariates")
+        if binary:
+            cases = analysed & (self.phenotypes.traits[name] == values.max())
+            message = "%s: %s cases (value %g) and %s controls"
+            log.info(
+                message, name, f"{cases.sum():,}", values.max(), f"{values.size - cases.sum():,}"
+            )
+            values = cases[analysed].astype(float)
+            require_overlap(values, design, [own for own in covariates.names if own not in dropped])
 
         cohort = _core.Cohort(run.core, self.genotypes.calls, analysed)
         mac, maf, called = cohort.counts()
         reasons = np.where(mac == 0, Reason.MONOMORPHIC, Reason.USED).astype(np.uint8)
         if self.options.min_info:
             reasons[cohort.info() < self.options.min_info] = Reason.LOW_INFO
+        if cases is not None and called.min(initial=values.size) < values.size:
+            in_cases = _core.Cohort(run.core, self.genotypes.calls, cases).counts()[2]
+            lopsided = self._too_incomplete(in_cases, cases) | self._too_incomplete(
+                called - in_cases, analysed & ~cases
+            )
+            reasons[lopsided] = Reason.MISSING_IN_GROUP
         reasons[self._too_incomplete(called, analysed)] = Reason.MISSING
         reasons = np.where(self.reasons > 0, self.reasons, reasons)
-
-        labels = self.genotypes.roster.labels()
-        excluded = [
-            exclusions.rows("sample", labels.filter(no_trait), "the trait is missing", name),
-            exclusions.rows("sample", labels.filter(no_covariate), "a covariate is missing", name),
-            *(exclusions.rows("covariate", [column], why, name) for column, why in dropped.items()),
-        ]
+        predictions = {chrom: own[analysed] for chrom, own in predictions.items()}
         return Trait(
-            name, analysed, values, design, cohort, mac, maf, called, reasons, pl.concat(excluded)
+            name,
+            analysed,
+            values,
+            cases,
+            design,
+            predictions,
+            cohort,
+            mac,
+            maf,
+            called,
+            reasons,
+            pl.concat(excluded),
         )
 
     def _too_incomplete(
@@ -200,16 +242,3 @@ class Study:
         counts = samples.sum(), np.sum(samples & males(self.genotypes.samples))
         possible = np.where(self.ploidy == Ploidy.Y, counts[1], counts[0])
         return np.asarray((possible - called) / np.maximum(possible, 1) > self.options.max_missing)
-
-
-def _require_quantitative(values: Floats) -> None:
-    levels, counts = np.unique(values, return_counts=True)
-    if levels.size == 0:
-        raise TraitError("no genotyped sample has both the trait and every covariate")
-    if levels.size == 1:
-        raise TraitError("the trait is constant")
-    if levels.size == 2:
-        raise TraitError(
-            f"the trait is binary ({counts[1]:,} cases, {counts[0]:,} controls), "
-            "and only quantitative traits can be analysed"
-        )

@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve.covariates import Covariates, Floats
+from raresieve.covariates import Covariates
 from raresieve.errors import InputError
 from raresieve.io.tables import Table, name_key
 from raresieve.samples import ABSENT
+from raresieve.weights import Floats
 
 Rows = NDArray[np.int64]
 _NAMES = ("visit", "exam", "replicate", "rep", "wave", "instance", "timepoint")

@@ -1,11 +1,7 @@
 //! The parts of ACAT-V (Liu and others 2019): a test of each variant, with the rarest in one burden.
 
-use crate::design::Fit;
+use crate::design::{Fit, POOLED_MAC};
 use crate::genotype::Cohort;
-use crate::numeric::linalg::dot;
-
-/// Variants with at most this many minor alleles are pooled.
-const POOLED_MAC: usize = 10;
 
 /// A test's weight is `w^2 MAF (1 - MAF)`. The pool has the mean w and the mean MAF of its variants.
 pub struct AcatWeights {
@@ -39,11 +35,11 @@ impl AcatWeights {
         &self,
         score: &[f64],
         variances: &[f64],
-        pooled_variance: f64,
+        [pooled_score, pooled_variance]: [f64; 2],
         fit: Fit,
     ) -> impl Iterator<Item = (f64, f64)> {
         let singles = self.alone.iter().zip(score).zip(variances).map(|((&w, &u), &v)| (w, u, v));
-        let all = singles.chain([(self.pool, dot(&self.pooled, score), pooled_variance)]);
+        let all = singles.chain([(self.pool, pooled_score, pooled_variance)]);
         all.filter(|&(weight, ..)| weight > 0.0)
             .filter_map(move |(weight, u, v)| Some((weight, fit.score_test(u, v)?)))
     }

@@ -1,5 +1,6 @@
 //! SKAT and SKAT-O on a gene's kernel WVW.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::{Answer, Method, skato};
@@ -12,18 +13,20 @@ use crate::numeric::quadratic::Form;
 const DEPTHS: [(usize, f64); 3] = [(32, 0.2), (128, 0.05), (768, 0.0)];
 
 pub struct Kernel<'a> {
-    summary: &'a Summary,
-    weights: &'a [f64],
+    summary: Cow<'a, Summary>,
+    weights: Vec<f64>,
+    /// The score of the weighted sum.
+    burden: f64,
     trace: f64,
     /// At each depth. The first basis vector is the direction of the burden.
     forms: [OnceCell<Form>; 3],
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(summary: &'a Summary, weights: &'a [f64]) -> Self {
+    pub fn new(summary: Cow<'a, Summary>, weights: Vec<f64>, burden: f64) -> Self {
         let squares: Vec<f64> = weights.iter().map(|weight| weight * weight).collect();
         let trace = dot(&squares, &summary.variances());
-        Self { summary, weights, trace, forms: Default::default() }
+        Self { summary, weights, burden, trace, forms: Default::default() }
     }
 
     pub fn skat(&self) -> Answer {
@@ -34,7 +37,7 @@ impl<'a> Kernel<'a> {
     }
 
     pub fn skato(&self) -> Answer {
-        if self.summary.variance_along(self.weights) == 0.0 {
+        if self.summary.variance_along(&self.weights) == 0.0 {
             return self.skat();
         }
         self.deepen(|form, statistics| skato::test(form, self.weights.len(), statistics))
@@ -45,7 +48,7 @@ impl<'a> Kernel<'a> {
         let mut answer = Answer::none(Method::Explained);
         let scores: Vec<f64> =
             self.weights.iter().zip(&self.summary.score).map(|(w, u)| w * u).collect();
-        let statistics = [dot(&scores, &scores), scores.iter().sum::<f64>().powi(2)];
+        let statistics = [dot(&scores, &scores), self.burden.powi(2)];
         for (cell, (steps, enough)) in self.forms.iter().zip(DEPTHS).filter(|_| self.trace > 0.0) {
             let form = cell.get_or_init(|| self.reduce(steps));
             answer = test(form, statistics.map(|q| q / self.summary.fit.dispersion()));
@@ -58,10 +61,10 @@ impl<'a> Kernel<'a> {
 
     fn reduce(&self, steps: usize) -> Form {
         let weigh =
-            |x: &[f64]| -> Vec<f64> { x.iter().zip(self.weights).map(|(x, w)| x * w).collect() };
+            |x: &[f64]| -> Vec<f64> { x.iter().zip(&self.weights).map(|(x, w)| x * w).collect() };
         let size = self.weights.len();
         let square = if size > steps {
-            self.summary.kernel_row_squares(self.weights).iter().sum()
+            self.summary.kernel_row_squares(&self.weights).iter().sum()
         } else {
             0.0
         };

@@ -2,18 +2,21 @@
 
 mod acat;
 mod collapsed;
+mod gene;
 mod kernel;
 mod skato;
 mod tester;
 mod threshold;
 
-pub use tester::{Test, Tester};
+pub use gene::Test;
+pub use tester::Tester;
 
 /// How a p-value was found, or why there is none.
 #[derive(Clone, Copy)]
 pub enum Method {
     ChiSquare,
     StudentT,
+    Saddlepoint,
     Contour,
     /// A contour integral in which one chi-square stands for a large gene's small eigenvalues.
     ContourMatched,
@@ -27,9 +30,10 @@ pub enum Method {
 
 impl Method {
     /// In the order of the variants.
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 11] = [
         "chi-square",
         "t",
+        "saddlepoint",
         "contour",
         "contour-matched",
         "skato-moments",

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Answer, Method};
-use crate::design::{COLLINEAR, Feature, Summary, combine};
+use crate::design::{COLLINEAR, Feature, Summary, View, combine};
 use crate::numeric::linalg::{Matrix, semidefinite_cholesky};
 use crate::numeric::tail::{self, normal_quantile};
 
@@ -15,17 +15,20 @@ const MAX_THRESHOLDS: usize = 200;
 const DRAWS: [usize; 2] = [1000, 20_000];
 const ROUGH_DOWN_TO: f64 = 0.05;
 
-pub fn test(summary: &Summary, frequencies: &[f64], seed: u64) -> Answer {
+pub fn test(view: &View, ids: &[u32], summary: &Summary, frequencies: &[f64], seed: u64) -> Answer {
     let mut caps = frequencies.to_vec();
     caps.sort_by(|a, b| b.total_cmp(a));
     caps.dedup();
-    let burden = |cap: &f64| {
-        Feature::weighted(&frequencies.iter().map(|f| f64::from(f <= cap)).collect::<Vec<_>>())
-    };
-    let features: Vec<_> =
+    let burden = |cap: &f64| frequencies.iter().map(|f| f64::from(f <= cap)).collect::<Vec<_>>();
+    let sums: Vec<_> =
         caps.iter().step_by(caps.len().div_ceil(MAX_THRESHOLDS)).map(burden).collect();
-    let burdens = combine(summary, &features);
-    let scales: Vec<f64> = burdens.variances().iter().map(|v| v.sqrt().recip()).collect();
+    let mut burdens =
+        combine(summary, &sums.iter().map(|own| Feature::weighted(own)).collect::<Vec<_>>());
+    let variances = burdens.variances();
+    for ((score, &variance), own) in burdens.score.iter_mut().zip(&variances).zip(&sums) {
+        *score = view.calibrate(*score, variance, || view.sum(ids, own));
+    }
+    let scales: Vec<f64> = variances.iter().map(|v| v.sqrt().recip()).collect();
     let live: Vec<usize> = (0..scales.len()).filter(|&k| scales[k].is_finite()).collect();
     let largest = live.iter().map(|&k| (burdens.score[k] * scales[k]).abs()).fold(0.0, f64::max);
     let z = largest / summary.fit.dispersion().sqrt();

@@ -10,7 +10,7 @@ use super::genotypes::PyGenotypes;
 use super::runtime::Runtime;
 use super::{Array, from_matrix, split, to_matrix, to_vec};
 use crate::design::ancestry;
-use crate::genotype::Cohort;
+use crate::genotype::{Cohort, Subset};
 
 #[pyclass(frozen, name = "Cohort")]
 pub struct PyCohort(pub Arc<Cohort>);
@@ -88,12 +88,17 @@ impl PyCohort {
         runtime: &Runtime,
         variants: PyReadonlyArray1<u32>,
         starts: PyReadonlyArray1<usize>,
-    ) -> PyResult<Array<'py, u32>> {
-        let genes = split(variants.as_slice()?, starts.as_slice()?);
-        let counts: Vec<u32> = runtime.run(py, |control| {
-            genes.par_iter().map(|ids| control.advance(0).map(|()| self.0.carriers(ids))).collect()
+        among: PyReadonlyArray1<bool>,
+    ) -> PyResult<(Array<'py, u32>, Array<'py, u32>)> {
+        let (genes, among) =
+            (split(variants.as_slice()?, starts.as_slice()?), Subset::new(to_vec(&among)));
+        let (all, some): (Vec<_>, Vec<_>) = runtime.run(py, |control| {
+            let count = |ids: &&[u32]| {
+                control.advance(0).map(|()| <(u32, u32)>::from(self.0.carriers(ids, &among)))
+            };
+            genes.par_iter().map(count).collect()
         })?;
-        Ok(counts.into_pyarray(py))
+        Ok((all.into_pyarray(py), some.into_pyarray(py)))
     }
 
     fn fingerprints<'py>(

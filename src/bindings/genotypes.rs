@@ -83,14 +83,21 @@ impl PyGenotypes {
     fn simulate(
         py: Python,
         runtime: &Runtime,
-        samples: usize,
+        people: (usize, usize),
         gene_sizes: PyReadonlyArray1<u32>,
         common_share: f64,
         missing_rate: f64,
         seed: u64,
     ) -> PyResult<Self> {
-        let gene_sizes = gene_sizes.as_slice()?;
-        let settings = simulate::Settings { samples, gene_sizes, common_share, missing_rate, seed };
+        let (gene_sizes, (samples, family_size)) = (gene_sizes.as_slice()?, people);
+        let settings = simulate::Settings {
+            samples,
+            gene_sizes,
+            common_share,
+            missing_rate,
+            family_size,
+            seed,
+        };
         runtime.run(py, |control| simulate::genotypes(&settings, control)).map(Self::from)
     }
 

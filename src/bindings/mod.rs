@@ -52,9 +52,9 @@ mod _core {
     #[pymodule_export]
     use super::{
         assoc::PyTester, assoc::chi_square_of, assoc::deflate, cohort::PyCohort,
-        genotypes::PyGenotypes, model::PyModel, path::PyPath, predictors::PyPredictors,
-        predictors::PyScaled, ranking::PyRanking, readers::read_bgen, readers::read_vcf,
-        runtime::Runtime, screen::PyScreen,
+        genotypes::PyGenotypes, model::PyMetric, model::PyModel, path::PyPath,
+        predictors::PyPredictors, predictors::PyScaled, ranking::PyRanking, readers::read_bgen,
+        readers::read_vcf, runtime::Runtime, screen::PyScreen,
     };
     use crate::numeric::tail;
 

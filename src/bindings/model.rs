@@ -2,14 +2,37 @@
 
 use std::sync::Arc;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use super::cohort::PyCohort;
 use super::runtime::Runtime;
 use super::{to_matrix, to_vec};
-use crate::design::{Model, Null, Pairs};
+use crate::design::{Metric, Model, Null, Pairs};
 use crate::screen::{drivers, entry};
+
+#[pyclass(frozen, name = "Metric")]
+pub struct PyMetric(pub Arc<Metric>);
+
+#[pymethods]
+impl PyMetric {
+    #[new]
+    fn new(
+        diagonal: PyReadonlyArray1<f64>,
+        families: Vec<(PyReadonlyArray2<u32>, PyReadonlyArray3<f64>)>,
+    ) -> PyResult<Self> {
+        let mut metric = Metric::diagonal_of(&to_vec(&diagonal));
+        for (members, blocks) in &families {
+            let size = members.as_array().ncols();
+            for (own, block) in
+                members.as_slice()?.chunks(size).zip(blocks.as_slice()?.chunks(size * size))
+            {
+                metric.add_family(own, block);
+            }
+        }
+        Ok(Self(Arc::new(metric)))
+    }
+}
 
 #[pyclass(name = "Model")]
 pub struct PyModel(pub Model);
@@ -19,12 +42,14 @@ impl PyModel {
     #[new]
     fn new(
         cohort: &PyCohort,
-        weights: PyReadonlyArray1<f64>,
+        metric: &PyMetric,
         basis: PyReadonlyArray2<f64>,
         residual: PyReadonlyArray1<f64>,
+        chances: Option<PyReadonlyArray1<f64>>,
     ) -> Self {
-        let null =
-            Null::new(cohort.0.clone(), to_vec(&weights), to_matrix(&basis), to_vec(&residual));
+        let (basis, residual, chances) =
+            (to_matrix(&basis), to_vec(&residual), chances.as_ref().map(to_vec));
+        let null = Null::new(cohort.0.clone(), metric.0.clone(), basis, residual, chances);
         Self(Model::new(Arc::new(null)))
     }
 
@@ -41,8 +66,8 @@ impl PyModel {
         runtime.run(py, |control| control.advance(0).map(|()| entry::whole(&mut self.0, &variants)))
     }
 
-    fn remove(&mut self, py: Python, runtime: &Runtime, term: usize) -> PyResult<()> {
-        runtime.run(py, |control| self.0.remove(term, control))
+    fn truncate(&mut self, terms: usize) {
+        self.0.truncate(terms);
     }
 
     fn drivers(
@@ -53,7 +78,8 @@ impl PyModel {
         without: Option<usize>,
     ) -> PyResult<Vec<u32>> {
         runtime.run(py, |_| {
-            let summary = self.0.view(without).summary(&variants, Pairs::All);
+            let view = self.0.view(without);
+            let summary = view.calibrated(view.summary(&variants, Pairs::All), &variants);
             Ok(drivers::select(&summary).chosen.into_iter().map(|j| variants[j]).collect())
         })
     }
@@ -65,6 +91,6 @@ impl PyModel {
         variants: Vec<u32>,
         without: Option<usize>,
     ) -> PyResult<Vec<(f64, f64)>> {
-        runtime.run(py, |_| Ok(self.0.view(without).summary(&variants, Pairs::None).effects()))
+        runtime.run(py, |_| Ok(self.0.view(without).effects(&variants)))
     }
 }

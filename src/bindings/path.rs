@@ -1,5 +1,6 @@
 //! A penalized path, which Python leads from one lambda to the next.
 
+use numpy::ndarray::ArrayView1;
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,27 +12,28 @@ use crate::control::Control;
 use crate::error::Result;
 use crate::numeric::linalg::MatrixRef;
 use crate::penalty::{Bilevel, Family, Group, Penalty, Separable, Shape, SparseGroup, Terms};
-use crate::solver::{Loss, Solution, Solver, Squared, entry_points};
+use crate::solver::{Logistic, Regression, Solution, Solver, Squared, Tilt, entry_points};
 
-/// The solution in the columns' own units, the RSS, the unpenalized coordinates, and convergence.
+/// The solution in the columns' own units, the RSS or deviance, the unpenalized coordinates, and
+/// convergence.
 type Fitted = (Solution, f64, Vec<f64>, bool);
 type Step<'py> = (Array<'py, u32>, Array<'py, f64>, f64, f64, Vec<f64>, bool);
 
-/// A solver with any penalty.
+/// A solver with any loss and penalty.
 trait Path: Send + Sync {
     fn largest(&self) -> f64;
     fn step(&mut self, lambda: f64, limits: (f64, usize), control: &Control) -> Result<Fitted>;
     fn entry_points(&self, residuals: MatrixRef, control: &Control) -> Result<Vec<f64>>;
 }
 
-impl<P: Penalty> Path for Solver<Squared, P> {
+impl<L: Regression, P: Penalty> Path for Solver<L, P> {
     fn largest(&self) -> f64 {
         self.largest
     }
 
     fn step(&mut self, lambda: f64, limits: (f64, usize), control: &Control) -> Result<Fitted> {
         let converged = self.fit(lambda, limits.0, limits.1, control)?;
-        let (mut solution, scaled) = (self.solution(), &self.loss.scaled);
+        let (mut solution, scaled) = (self.solution(), self.loss.scaled());
         for (&column, coefficient) in solution.columns.iter().zip(&mut solution.coefficients) {
             *coefficient *= scaled.moments[column as usize].factor;
         }
@@ -40,9 +42,21 @@ impl<P: Penalty> Path for Solver<Squared, P> {
     }
 
     fn entry_points(&self, residuals: MatrixRef, control: &Control) -> Result<Vec<f64>> {
-        entry_points::find(&self.loss.scaled, &self.penalty, residuals, control)
+        entry_points::find(self.loss.scaled(), &self.penalty, residuals, control)
     }
 }
+
+/// The null model: its basis, its residual or log odds, and a binary trait's cases.
+#[derive(FromPyObject)]
+struct Start<'py>(
+    PyReadonlyArray2<'py, f64>,
+    PyReadonlyArray1<'py, f64>,
+    Option<PyReadonlyArray1<'py, f64>>,
+);
+
+/// Each column's part, and a row for each part: what it adds to the weighted residual.
+#[derive(FromPyObject)]
+struct Parts<'py>(PyReadonlyArray1<'py, u32>, PyReadonlyArray2<'py, f64>);
 
 #[derive(FromPyObject)]
 enum Description<'py> {
@@ -56,6 +70,31 @@ enum Choice {
     Bilevel(Family),
     ElasticNet(f64),
     SparseGroup(Terms),
+}
+
+impl Choice {
+    fn solver<L: Regression + 'static>(
+        self,
+        loss: L,
+        starts: Vec<usize>,
+        control: &Control,
+    ) -> Result<PyPath> {
+        let scaled = loss.scaled().clone();
+        Ok(PyPath(match self {
+            Self::Group(shape) => {
+                Box::new(Solver::new(loss, Group::new(shape, L::BOUND, &scaled, starts, control)?))
+            }
+            Self::Bilevel(family) => {
+                Box::new(Solver::new(loss, Bilevel::new(family, &scaled, &starts)))
+            }
+            Self::ElasticNet(alpha) => {
+                Box::new(Solver::new(loss, Separable::elastic_net(scaled.moments.len(), alpha)))
+            }
+            Self::SparseGroup(terms) => {
+                Box::new(Solver::new(loss, SparseGroup::new(scaled, starts, terms)))
+            }
+        }))
+    }
 }
 
 impl Description<'_> {
@@ -90,23 +129,27 @@ impl PyPath {
         scaled: &PyScaled,
         starts: PyReadonlyArray1<usize>,
         penalty: Description,
-        basis: PyReadonlyArray2<f64>,
-        residual: PyReadonlyArray1<f64>,
+        null: Start,
+        parts: Option<Parts>,
     ) -> PyResult<Self> {
-        fn solver(loss: Squared, penalty: impl Penalty + 'static) -> PyPath {
-            PyPath(Box::new(Solver::new(loss, penalty)))
-        }
         let (scaled, starts, choice) = (scaled.0.clone(), to_vec(&starts), penalty.choice()?);
-        let loss = Squared::new(scaled.clone(), &to_matrix(&basis), &to_vec(&residual));
+        let (basis, start, cases) =
+            (to_matrix(&null.0), to_vec(&null.1), null.2.as_ref().map(to_vec));
+        let parts = parts.map(|Parts(parts, changes)| {
+            let padded = |row: ArrayView1<f64>| row.iter().copied().chain([0.0; 16]).collect();
+            (to_vec(&parts), changes.as_array().outer_iter().map(padded).collect::<Vec<_>>())
+        });
         runtime.run(py, |control| {
-            Ok(match choice {
-                Choice::Group(shape) => solver(loss, Group::new(shape, &scaled, starts, control)?),
-                Choice::Bilevel(family) => solver(loss, Bilevel::new(family, &scaled, &starts)),
-                Choice::ElasticNet(alpha) => {
-                    solver(loss, Separable::elastic_net(scaled.moments.len(), alpha))
-                }
-                Choice::SparseGroup(terms) => solver(loss, SparseGroup::new(scaled, starts, terms)),
-            })
+            let tilt = parts.map(|(parts, changes)| Tilt::new(&scaled, &parts, &changes));
+            let tilt = tilt.unwrap_or_default();
+            match cases {
+                Some(cases) => choice.solver(
+                    Logistic::new(scaled, basis, &cases, &start, tilt),
+                    starts,
+                    control,
+                ),
+                None => choice.solver(Squared::new(scaled, basis, &start, tilt), starts, control),
+            }
         })
     }
 

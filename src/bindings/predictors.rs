@@ -6,6 +6,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::cohort::PyCohort;
+use super::model::PyMetric;
 use super::runtime::Runtime;
 use super::{Array, split, to_vec};
 use crate::design::{Predictors, Scaled, Source, collapse, sample_vector};
@@ -87,12 +88,11 @@ impl PyScaled {
         py: Python,
         runtime: &Runtime,
         predictors: &PyPredictors,
-        weights: PyReadonlyArray1<f64>,
+        metric: &PyMetric,
         standardize: bool,
     ) -> PyResult<Self> {
-        let weights = weights.as_slice()?;
         runtime.run(py, |_| {
-            Ok(Self(Arc::new(Scaled::new(predictors.0.clone(), weights, standardize))))
+            Ok(Self(Arc::new(Scaled::new(predictors.0.clone(), metric.0.clone(), standardize))))
         })
     }
 

@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 
-use super::predictor::{Predictor, sample_vector};
+use super::metric::Metric;
+use super::predictor::Predictor;
 
 /// Which off-diagonal entries are wanted.
 #[derive(Clone, Copy)]
@@ -21,7 +22,7 @@ pub struct Gram {
     pub pairs: Vec<(u32, u32, f64)>,
 }
 
-/// One of a sample's entries, linked to its entry in an earlier column.
+/// One of a family's entries, linked to the one before it. An unrelated sample is a family.
 struct Link {
     value: f64,
     column: u32,
@@ -31,68 +32,102 @@ struct Link {
 
 #[derive(Default)]
 struct Scratch {
-    /// One more than each sample's latest link. All zero between calls.
+    /// One more than each family's latest link. All zero between calls.
     latest: Vec<u32>,
     links: Vec<Link>,
 }
 
 thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
 
-/// The non-zero weighted products among the numbered columns, which are in increasing order.
-pub fn pairs(columns: &[(u32, &Predictor)], weights: &[f64]) -> Vec<(u32, u32, f64)> {
-    let (dense, sparse): (Vec<_>, Vec<_>) = columns.iter().partition(|(_, x)| x.is_dense());
-    let mut pairs = sparse_pairs(&sparse, weights);
-    if dense.is_empty() || columns.len() == 1 {
-        return pairs;
+impl Scratch {
+    /// Visits the earlier entries of the same family with their weighted products, and adds this one.
+    #[inline]
+    fn link(
+        &mut self,
+        metric: &Metric,
+        (column, sample, value): (u32, usize, f64),
+        mut visit: impl FnMut(u32, f64),
+    ) {
+        let family = metric.family(sample);
+        let previous = self.latest[family];
+        let mut at = previous;
+        while at != 0 {
+            let link = &self.links[at as usize - 1];
+            visit(link.column, metric.between(sample, link.sample as usize) * value * link.value);
+            at = link.previous;
+        }
+        self.links.push(Link { value, column, previous, sample: sample as u32 });
+        self.latest[family] = self.links.len() as u32;
     }
-    let mut vector = sample_vector(weights.len(), 0);
-    let vector = vector.col_as_slice_mut(0);
-    for (place, &(j, column)) in dense.iter().enumerate() {
-        vector.fill(0.0);
-        column.add_to(vector, 1.0, None);
-        vector.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
-        let products = sparse.iter().chain(&dense[..place]).map(|&(k, x)| (j, k, x.dot(vector)));
+
+    fn with<T>(metric: &Metric, work: impl FnOnce(&mut Self) -> T) -> T {
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.latest.resize(metric.samples, 0);
+            let result = work(scratch);
+            for link in scratch.links.drain(..) {
+                scratch.latest[metric.family(link.sample as usize)] = 0;
+            }
+            result
+        })
+    }
+}
+
+/// The non-zero weighted products among the numbered columns, which are in increasing order.
+pub fn pairs(columns: &[(u32, &Predictor)], metric: &Metric) -> Vec<(u32, u32, f64)> {
+    let (dense, sparse): (Vec<_>, Vec<_>) = columns.iter().partition(|(_, x)| x.is_dense());
+    let mut pairs = sparse_pairs(&sparse, metric);
+    for (place, &(j, column)) in dense.iter().enumerate().skip(usize::from(sparse.is_empty())) {
+        let vector = metric.times_column(column);
+        let products = sparse.iter().chain(&dense[..place]).map(|&(k, x)| (j, k, x.dot(&vector)));
         pairs.extend(products.filter(|&(.., product)| product != 0.0));
     }
     pairs
 }
 
-/// The cost is one step for each entry, and one for each two entries of the same sample.
-fn sparse_pairs(columns: &[(u32, &Predictor)], weights: &[f64]) -> Vec<(u32, u32, f64)> {
+/// The cost is one step for each entry, and one for each two entries of the same family.
+fn sparse_pairs(columns: &[(u32, &Predictor)], metric: &Metric) -> Vec<(u32, u32, f64)> {
     let mut pairs = Vec::new();
     let [_, .., (last, _)] = columns else { return pairs };
-    SCRATCH.with_borrow_mut(|Scratch { latest, links }| {
-        latest.resize(weights.len(), 0);
-        let (mut sums, mut touched) = (vec![0.0; *last as usize], Vec::new());
+    Scratch::with(metric, |scratch| {
+        let (mut sums, mut touched) = (vec![0.0; *last as usize + 1], Vec::new());
         for &(column, variant) in columns {
             variant.for_each(|sample, value| {
                 if value == 0.0 {
                     return;
                 }
-                let previous = latest[sample];
-                let mut at = previous;
-                while at != 0 {
-                    let link = &links[at as usize - 1];
-                    let sum = &mut sums[link.column as usize];
-                    if *sum == 0.0 {
-                        touched.push(link.column);
+                scratch.link(metric, (column, sample, value), |other, product| {
+                    if sums[other as usize] == 0.0 {
+                        touched.push(other);
                     }
-                    *sum += weights[sample] * value * link.value;
-                    at = link.previous;
-                }
-                links.push(Link { value, column, previous, sample: sample as u32 });
-                latest[sample] = links.len() as u32;
+                    sums[other as usize] += product;
+                });
             });
             for other in touched.drain(..) {
                 let sum = std::mem::take(&mut sums[other as usize]);
-                if sum != 0.0 {
+                if sum != 0.0 && other != column {
                     pairs.push((column, other, sum));
                 }
             }
         }
-        links.drain(..).for_each(|link| latest[link.sample as usize] = 0);
     });
     pairs
+}
+
+/// Adds to each column's square what pairs of relatives add to x'Wx.
+pub fn add_family_squares(columns: &[Predictor], metric: &Metric, squares: &mut [f64]) {
+    let dense: Vec<_> = columns.iter().filter(|column| column.is_dense()).collect();
+    let mut of_dense = metric.dense_family_squares(&dense).into_iter();
+    for (column, square) in columns.iter().zip(squares) {
+        if column.is_dense() {
+            *square += of_dense.next().expect("one for each dense column");
+            continue;
+        }
+        Scratch::with(metric, |scratch| {
+            column.for_each(|i, x| {
+                scratch.link(metric, (0, i, x), |_, product| *square += 2.0 * product);
+            });
+        });
+    }
 }
 
 impl Gram {

@@ -11,14 +11,11 @@ use super::feature::{Feature, combine, combine_columns};
 use super::gram::Pairs;
 use super::null::Null;
 use super::rows::Rows;
-use super::summary::{Fit, Summary};
-use crate::control::Control;
-use crate::error::Result;
+use super::summary::Fit;
+use super::view::View;
 use crate::numeric::linalg::{self, Matrix, as_column, dot, subtract_product};
 
 struct Term {
-    variants: Vec<u32>,
-    features: Vec<Feature>,
     /// Degrees of freedom spent on fitting the features to the trait.
     fitted_df: f64,
     /// Its columns of U.
@@ -41,7 +38,7 @@ pub struct Model {
 impl Model {
     pub fn new(null: Arc<Null>) -> Self {
         let (rows, covariates) =
-            (Rows::new(null.weights.len()), Matrix::zeros(null.basis.ncols(), 0));
+            (Rows::new(null.metric.samples), Matrix::zeros(null.basis.ncols(), 0));
         Self {
             null,
             terms: Vec::new(),
@@ -56,11 +53,11 @@ impl Model {
         self.response.len()
     }
 
-    pub fn push(&mut self, variants: Vec<u32>, features: Vec<Feature>, fitted_df: f64) {
-        let mut summary = combine(&self.null.summary(&variants, Pairs::All), &features);
-        let cross = self.rows.cross(&self.null, &self.null.variants(&variants));
+    pub fn push(&mut self, variants: &[u32], features: &[Feature], fitted_df: f64) {
+        let mut summary = combine(&self.null.summary(variants, Pairs::All), features);
+        let cross = self.rows.cross(&self.null, &self.null.variants(variants));
         let covariates = summary.loadings.clone();
-        let above = self.coordinates(combine_columns(&cross, &features), &covariates);
+        let above = self.coordinates(combine_columns(&cross, features), &covariates);
         summary.extend(&above, &self.response);
 
         let all: Vec<usize> = (0..features.len()).collect();
@@ -92,22 +89,17 @@ impl Model {
         let dependent = Matrix::from_fn(new, passed.len(), |i, d| {
             coordinate(i, passed[d]) / squares[passed[d]].sqrt()
         });
-        self.terms.push(Term { variants, features, fitted_df, columns: old..new, dependent });
+        self.terms.push(Term { fitted_df, columns: old..new, dependent });
     }
 
-    /// Later terms keep their order, and regain any columns that this one explained.
-    pub fn remove(&mut self, term: usize, control: &Control) -> Result<()> {
-        let rank = self.terms[term].columns.start;
-        let later = self.terms.split_off(term).into_iter().skip(1);
+    /// Keeps so many of the first terms.
+    pub fn truncate(&mut self, terms: usize) {
+        self.terms.truncate(terms);
+        let rank = self.terms.last().map_or(0, |term| term.columns.end);
         self.rows.truncate(rank);
         self.upper.truncate(rank, rank);
         self.covariates.truncate(self.covariates.nrows(), rank);
         self.response.truncate(rank);
-        for term in later {
-            self.push(term.variants, term.features, term.fitted_df);
-            control.advance(0)?;
-        }
-        Ok(())
     }
 
     /// The model, or the model without one term.
@@ -119,21 +111,34 @@ impl Model {
         let others = self.terms.iter().enumerate().filter(|&(term, _)| Some(term) != without);
         let df =
             (self.rank() - freed.ncols()) as f64 + others.map(|(_, t)| t.fitted_df).sum::<f64>();
-        View {
-            model: self,
-            fit: self.null.fit.less(dot(&response, &response), df),
-            freed,
-            response,
+        let fit = self.null.fit.less(dot(&response, &response), df);
+        View::new(self, if fit.binary { Fit::binary(fit.df) } else { fit }, freed, response)
+    }
+
+    /// One vector from its coordinates, a sample at a time.
+    pub(super) fn vector_at(&self, coordinates: &[f64]) -> impl Fn(usize) -> f64 + use<'_> {
+        let mut coefficients = as_column(coordinates).to_owned();
+        linalg::solve_upper(self.upper.as_ref(), coefficients.as_mut());
+        let on_covariates = (&self.covariates * &coefficients).col_as_slice(0).to_vec();
+        let genetic = self.rows.times_at(&self.null, coefficients.col_as_slice(0).to_vec());
+        move |i| {
+            genetic(i)
+                - self.null.basis.row(i).iter().zip(&on_covariates).map(|(x, c)| x * c).sum::<f64>()
         }
     }
 
-    /// Whitened vectors from their coordinates.
+    /// Vectors from their coordinates.
     pub fn vectors(&self, mut coordinates: Matrix) -> Matrix {
         linalg::solve_upper(self.upper.as_ref(), coordinates.as_mut());
         let mut vectors = self.rows.times(&self.null, coordinates.as_ref());
         let on_covariates = &self.covariates * &coordinates;
         subtract_product(vectors.as_mut(), self.null.basis.as_ref(), on_covariates.as_ref());
         vectors
+    }
+
+    /// Coordinates of variants, from their inner products with the covariate basis.
+    pub(super) fn coordinates_of(&self, ids: &[u32], covariates: &Matrix) -> Matrix {
+        self.coordinates(self.rows.cross(&self.null, &self.null.variants(ids)), covariates)
     }
 
     /// Coordinates of columns, from their inner products with X and with the covariate basis.
@@ -171,38 +176,7 @@ impl Model {
     }
 }
 
-pub struct View<'a> {
-    pub model: &'a Model,
-    pub fit: Fit,
-    /// The directions left out.
-    freed: Matrix,
-    response: Vec<f64>,
-}
-
-impl View<'_> {
-    pub fn summary(&self, ids: &[u32], pairs: Pairs) -> Summary {
-        self.condition(self.model.null.summary(ids, pairs), ids)
-    }
-
-    /// From the variants' summary given the covariates alone.
-    pub fn condition(&self, mut summary: Summary, ids: &[u32]) -> Summary {
-        let Model { null, rows, .. } = self.model;
-        let cross = rows.cross(null, &null.variants(ids));
-        let mut coordinates = self.model.coordinates(cross, &summary.loadings);
-        project_out(&mut coordinates, &self.freed);
-        summary.extend(&coordinates, &self.response);
-        summary.fit = self.fit;
-        summary
-    }
-
-    /// The whitened residual, as one column.
-    pub fn residual(&self) -> Matrix {
-        as_column(&self.model.null.residual)
-            - self.model.vectors(as_column(&self.response).to_owned())
-    }
-}
-
-fn project_out(columns: &mut Matrix, orthonormal: &Matrix) {
+pub(super) fn project_out(columns: &mut Matrix, orthonormal: &Matrix) {
     let parts = orthonormal.transpose() * &*columns;
     subtract_product(columns.as_mut(), orthonormal.as_ref(), parts.as_ref());
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::RARE_MAF;
 use super::gram::{self, Gram, Pairs};
+use super::metric::Metric;
 use super::predictor::Predictor;
+use super::risks::Risks;
 use super::summary::{Fit, Summary};
 use crate::genotype::{Cohort, Panel, Variant};
 use crate::numeric::linalg::{Matrix, dot};
@@ -12,39 +14,59 @@ use crate::numeric::linalg::{Matrix, dot};
 pub struct Null {
     pub cohort: Arc<Cohort>,
     pub fit: Fit,
-    pub(super) weights: Vec<f64>,
-    /// Whitened and orthonormal, with the intercept in its span.
+    pub metric: Arc<Metric>,
+    /// Of a binary trait.
+    pub risks: Option<Risks>,
+    /// Orthonormal, with the intercept in its span.
     pub(super) basis: Matrix,
-    /// Whitened.
+    /// For a binary trait, the working residual.
     pub(super) residual: Vec<f64>,
     /// The basis and then the residual.
     panel: Panel,
-    /// The weights, unless every analysed sample has weight 1.
+    /// The metric's diagonal, unless every analysed sample has weight 1.
     unequal: Option<Panel>,
 }
 
 impl Null {
-    /// `basis` and `residual` are whitened, and have a row for every sample of the genotypes.
-    pub fn new(cohort: Arc<Cohort>, weights: Vec<f64>, basis: Matrix, residual: Vec<f64>) -> Self {
+    /// Vectors have a row for every sample of the genotypes. `chances` are those of being a case.
+    pub fn new(
+        cohort: Arc<Cohort>,
+        metric: Arc<Metric>,
+        basis: Matrix,
+        residual: Vec<f64>,
+        chances: Option<Vec<f64>>,
+    ) -> Self {
         let samples = cohort.genotypes().samples();
-        assert_eq!([weights.len(), basis.nrows(), residual.len()], [samples; 3]);
-        let rank = basis.ncols();
-        let panel = basis_and(&weights, &basis, &[&residual]);
+        assert_eq!([metric.samples, basis.nrows(), residual.len()], [samples; 3]);
+        let weights = metric.diagonal();
         let equal = weights.iter().all(|weight| [0.0, 1.0].contains(weight));
         let unequal = (!equal).then(|| Panel::new(samples, 1, |i, _| weights[i]));
-        let fit = Fit { rss: dot(&residual, &residual), df: (cohort.size() - rank) as f64 };
-        Self { cohort, fit, weights, basis, residual, panel, unequal }
+        let df = (cohort.size() - basis.ncols()) as f64;
+        let fit = match chances {
+            Some(_) => Fit::binary(df),
+            None => Fit { rss: dot(&residual, &metric.times(&residual)), df, binary: false },
+        };
+        let panel = weighted_panel(&metric, &basis, &[&residual]);
+        Self {
+            cohort,
+            fit,
+            metric,
+            risks: chances.map(Risks::new),
+            basis,
+            residual,
+            panel,
+            unequal,
+        }
     }
 
-    /// Products of genotypes with this panel are inner products with the whitened columns.
-    pub fn panel(&self, whitened: &Matrix) -> Panel {
-        let value = |i: usize, k| self.weights[i].sqrt() * whitened[(i, k)];
-        Panel::new(whitened.nrows(), whitened.ncols(), value)
+    /// Products of genotypes with this panel are inner products with the columns.
+    pub fn panel(&self, columns: &Matrix) -> Panel {
+        weighted_panel(&self.metric, columns, &[])
     }
 
-    /// The basis, the residual and then another whitened vector.
+    /// The basis, the residual and then another vector.
     pub fn panel_with(&self, other: &[f64]) -> Panel {
-        basis_and(&self.weights, &self.basis, &[&self.residual, other])
+        weighted_panel(&self.metric, &self.basis, &[&self.residual, other])
     }
 
     pub fn variants(&self, ids: &[u32]) -> Vec<Variant<'_>> {
@@ -76,7 +98,7 @@ impl Null {
         genes: &'a [&[u32]],
         pairs: Pairs,
     ) -> impl Iterator<Item = Summary> + 'a {
-        let squares = self.squares(&genes.concat());
+        let squares = self.squares(&genes.concat(), pairs);
         let (rank, mut end) = (self.basis.ncols(), 0);
         genes.iter().map(move |ids| {
             let start = end;
@@ -95,21 +117,24 @@ impl Null {
 
     /// Likewise, for any columns.
     pub fn summary_of(&self, columns: &[Predictor], products: &Matrix) -> Summary {
-        let square = |column: &Predictor| {
-            let mut sum = 0.0;
-            column.for_each(|sample, value| sum += self.weights[sample] * value * value);
-            sum
-        };
+        let mut diagonal: Vec<_> =
+            columns.iter().map(|x| x.square_dot(self.metric.diagonal())).collect();
+        if !self.metric.is_diagonal() {
+            gram::add_family_squares(columns, &self.metric, &mut diagonal);
+        }
         let (rank, numbered): (_, Vec<_>) = (self.basis.ncols(), (0..).zip(columns).collect());
         Summary {
             score: products.row(rank).iter().copied().collect(),
-            gram: Gram {
-                diagonal: columns.iter().map(square).collect(),
-                pairs: gram::pairs(&numbered, &self.weights),
-            },
+            gram: Gram { diagonal, pairs: gram::pairs(&numbered, &self.metric) },
             loadings: products.subrows(0, rank).to_owned(),
             fit: self.fit,
         }
+    }
+
+    fn predictor(&self, id: u32, pairs: Pairs) -> Predictor<'_> {
+        let rough = matches!(pairs, Pairs::Rough) && self.cohort.maf(id) < RARE_MAF;
+        let variant = self.cohort.variant(id);
+        Predictor::from(if rough { variant.without_missing() } else { variant })
     }
 
     fn pairs(&self, ids: &[u32], pairs: Pairs) -> Vec<(u32, u32, f64)> {
@@ -118,26 +143,28 @@ impl Null {
             Pairs::Rare | Pairs::Rough => self.cohort.maf(id) < RARE_MAF,
             Pairs::All => true,
         };
-        let column = |id: u32| match (self.cohort.variant(id), pairs) {
-            (variant, Pairs::Rough) => Predictor::from(variant.without_missing()),
-            (variant, _) => Predictor::from(variant),
-        };
-        let paired: Vec<_> =
-            (0..).zip(ids).filter(wanted).map(|(j, &id)| (j, column(id))).collect();
-        gram::pairs(&paired.iter().map(|(j, x)| (*j, x)).collect::<Vec<_>>(), &self.weights)
+        let paired = (0..).zip(ids).filter(wanted).map(|(j, &id)| (j, self.predictor(id, pairs)));
+        let paired: Vec<_> = paired.collect();
+        gram::pairs(&paired.iter().map(|(j, x)| (*j, x)).collect::<Vec<_>>(), &self.metric)
     }
 
-    fn squares(&self, ids: &[u32]) -> Vec<f64> {
-        if let Some(weights) = &self.unequal {
-            return weights.square_products(&self.variants(ids)).row(0).iter().copied().collect();
+    fn squares(&self, ids: &[u32], pairs: Pairs) -> Vec<f64> {
+        let mut squares: Vec<f64> = match &self.unequal {
+            Some(weights) => {
+                weights.square_products(&self.variants(ids)).row(0).iter().copied().collect()
+            }
+            None => ids.iter().map(|&id| self.cohort.squares(id)).collect(),
+        };
+        if !self.metric.is_diagonal() {
+            let columns: Vec<_> = ids.iter().map(|&id| self.predictor(id, pairs)).collect();
+            gram::add_family_squares(&columns, &self.metric, &mut squares);
         }
-        ids.iter().map(|&id| self.cohort.squares(id)).collect()
+        squares
     }
 }
 
-fn basis_and(weights: &[f64], basis: &Matrix, others: &[&[f64]]) -> Panel {
-    let rank = basis.ncols();
-    Panel::new(weights.len(), rank + others.len(), |i, k| {
-        weights[i].sqrt() * if k < rank { basis[(i, k)] } else { others[k - rank][i] }
-    })
+fn weighted_panel(metric: &Metric, columns: &Matrix, others: &[&[f64]]) -> Panel {
+    let all = (0..columns.ncols()).map(|k| columns.col_as_slice(k)).chain(others.iter().copied());
+    let weighted: Vec<_> = all.map(|vector| metric.times(vector)).collect();
+    Panel::new(metric.samples, weighted.len(), |i, k| weighted[k][i])
 }

@@ -1,6 +1,7 @@
 //! The columns X of a model, indexed by sample so that X'G costs only G's carriers.
 
 use super::null::Null;
+use super::predictor::Predictor;
 use crate::genotype::{Panel, Variant};
 use crate::numeric::linalg::{Matrix, MatrixRef};
 
@@ -58,8 +59,7 @@ impl Rows {
         let mut entries = Vec::new();
         for (j, variant) in variants.iter().enumerate() {
             let target = result.col_as_slice_mut(j);
-            entries.clear();
-            variant.for_each(|sample, value| entries.push((sample, value * null.weights[sample])));
+            null.metric.weighted_entries(&Predictor::from(*variant), &mut entries);
             for &(sample, weighted) in &entries {
                 for &(column, value) in &self.sparse[sample] {
                     target[column as usize] += weighted * value;
@@ -83,12 +83,22 @@ impl Rows {
         }
         let mut dense = vec![0.0; samples];
         for &(sample, value) in entries {
-            dense[sample] = value;
+            dense[sample] += value;
         }
         Panel::new(samples, 1, |i, _| dense[i]).products(packed).row(0).iter().copied().collect()
     }
 
-    /// XB, whitened.
+    /// Xb, one sample at a time.
+    pub fn times_at<'a>(&'a self, null: &'a Null, b: Vec<f64>) -> impl Fn(usize) -> f64 + 'a {
+        let part = |p: &PackedPart| (null.cohort.variant(p.variant), p.coefficient * b[p.column]);
+        let packed: Vec<_> = self.packed.iter().map(part).collect();
+        move |sample| {
+            let listed = self.sparse[sample].iter().map(|&(column, x)| x * b[column as usize]);
+            listed.chain(packed.iter().map(|(variant, b)| variant.value(sample) * b)).sum()
+        }
+    }
+
+    /// XB.
     pub fn times(&self, null: &Null, coefficients: MatrixRef) -> Matrix {
         let count = coefficients.ncols();
         let by_column = coefficients.transpose().to_owned();
@@ -106,8 +116,6 @@ impl Rows {
             let variant = null.cohort.variant(part.variant);
             variant.for_each(|sample, value| add(sample, part.column, part.coefficient * value));
         }
-        Matrix::from_fn(self.sparse.len(), count, |i, k| {
-            result[i * count + k] * null.weights[i].sqrt()
-        })
+        Matrix::from_fn(self.sparse.len(), count, |i, k| result[i * count + k])
     }
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::gram::{self, Gram};
-use super::predictor::{Predictor, sample_vector};
+use super::metric::Metric;
+use super::predictor::Predictor;
 use super::predictors::Predictors;
-use crate::numeric::linalg::{Matrix, dot};
+use crate::numeric::linalg::dot;
 
 /// A column is constant if centring leaves less than this share of its sum of squares.
 const CONSTANT: f64 = 1e-12;
+/// Columns in one task.
+const RUN: usize = 512;
 
 #[derive(Clone, Copy)]
 pub struct Moments {
@@ -27,8 +30,7 @@ pub struct Scaled {
     pub variances: Vec<f64>,
     /// The sum of the weights.
     pub size: f64,
-    weights: Matrix,
-    weighted: bool,
+    pub metric: Arc<Metric>,
 }
 
 /// The covariances of some scaled columns: `products - means means'`.
@@ -46,15 +48,33 @@ impl Covariance {
     }
 }
 
+/// Some of the scaled columns under other weights, and centred under those.
+pub struct Local<'a> {
+    scaled: &'a Scaled,
+    metric: &'a Metric,
+    /// The sum of the weights.
+    total: f64,
+    columns: Range<usize>,
+    /// Of the raw columns.
+    pub means: Vec<f64>,
+    pub variances: Vec<f64>,
+}
+
+/// Each column's weighted mean and mean square. `sums` has the sums of the metric's rows.
+fn raw_moments(columns: &[Predictor], metric: &Metric, sums: &[f64], total: f64) -> Vec<[f64; 2]> {
+    let mut squares: Vec<f64> = columns.iter().map(|x| x.square_dot(metric.diagonal())).collect();
+    if !metric.is_diagonal() {
+        gram::add_family_squares(columns, metric, &mut squares);
+    }
+    columns.iter().zip(squares).map(|(x, square)| [x.dot(sums) / total, square / total]).collect()
+}
+
 impl Scaled {
-    pub fn new(predictors: Arc<Predictors>, weights: &[f64], standardize: bool) -> Self {
-        assert_eq!(weights.len(), predictors.samples);
-        let mut padded = sample_vector(weights.len(), 0);
-        padded.col_as_slice_mut(0)[..weights.len()].copy_from_slice(weights);
-        let size: f64 = weights.iter().sum();
-        let describe = |column: &Predictor| {
-            let mean = column.dot(padded.col_as_slice(0)) / size;
-            let square = column.square_dot(padded.col_as_slice(0)) / size;
+    pub fn new(predictors: Arc<Predictors>, metric: Arc<Metric>, standardize: bool) -> Self {
+        assert_eq!(metric.samples, predictors.samples);
+        let sums = metric.times(&vec![1.0; metric.samples]);
+        let size: f64 = sums.iter().sum();
+        let describe = |[mean, square]: [f64; 2]| {
             let variance = square - mean * mean;
             let (factor, variance) = match standardize {
                 _ if variance <= CONSTANT * square => (0.0, 0.0),
@@ -63,19 +83,10 @@ impl Scaled {
             };
             (Moments { mean, factor }, variance)
         };
-        let (moments, variances) = predictors.columns().par_iter().map(describe).unzip();
-        let weighted = weights.iter().any(|weight| weight.total_cmp(&1.0).is_ne());
-        Self { predictors, moments, variances, size, weights: padded, weighted }
-    }
-
-    pub fn weights(&self) -> &[f64] {
-        self.weights.col_as_slice(0)
-    }
-
-    /// The weights, unless all are 1.
-    #[inline]
-    pub fn unequal_weights(&self) -> Option<&[f64]> {
-        self.weighted.then(|| self.weights())
+        let runs = predictors.columns().par_chunks(RUN);
+        let raw = runs.flat_map_iter(|run| raw_moments(run, &metric, &sums, size));
+        let (moments, variances) = raw.map(describe).unzip();
+        Self { predictors, moments, variances, size, metric }
     }
 
     /// How many of the columns are not constant.
@@ -83,16 +94,39 @@ impl Scaled {
         self.variances[columns].iter().filter(|&&variance| variance > 0.0).count()
     }
 
-    pub fn covariance(&self, columns: Range<usize>) -> Covariance {
-        let (moments, variances) =
-            (&self.moments[columns.clone()], &self.variances[columns.clone()]);
-        let all = (0..).zip(&self.predictors.columns()[columns]);
+    /// Under its own weights.
+    pub fn local(&self, columns: Range<usize>) -> Local<'_> {
+        let means = self.moments[columns.clone()].iter().map(|m| m.mean).collect();
+        let variances = self.variances[columns.clone()].to_vec();
+        Local { scaled: self, metric: &self.metric, total: self.size, columns, means, variances }
+    }
+
+    /// Under a diagonal metric with this sum.
+    pub fn under<'a>(&'a self, metric: &'a Metric, total: f64, columns: Range<usize>) -> Local<'a> {
+        let own = &self.predictors.columns()[columns.clone()];
+        let raw = raw_moments(own, metric, metric.diagonal(), total).into_iter();
+        let scale = |([mean, square], m): ([f64; 2], &Moments)| {
+            let variance = (square - mean * mean).max(CONSTANT * square);
+            (mean, variance * m.factor * m.factor * total / self.size)
+        };
+        let (means, variances) = raw.zip(&self.moments[columns.clone()]).map(scale).unzip();
+        Local { scaled: self, metric, total, columns, means, variances }
+    }
+}
+
+impl Local<'_> {
+    pub fn covariance(&self) -> Covariance {
+        let Self { scaled, columns, variances, .. } = self;
+        let moments = &scaled.moments[columns.clone()];
+        let all = (0..).zip(&scaled.predictors.columns()[columns.clone()]);
         let varying: Vec<_> = all.filter(|&(j, _)| variances[j as usize] > 0.0).collect();
-        let mut pairs = gram::pairs(&varying, &self.weights()[..self.predictors.samples]);
+        let mut pairs = gram::pairs(&varying, self.metric);
         for (j, k, value) in &mut pairs {
-            *value *= moments[*j as usize].factor * moments[*k as usize].factor / self.size;
+            *value *= moments[*j as usize].factor * moments[*k as usize].factor / scaled.size;
         }
-        let means: Vec<f64> = moments.iter().map(|m| m.mean * m.factor).collect();
+        let root = (self.total / scaled.size).sqrt();
+        let means: Vec<f64> =
+            self.means.iter().zip(moments).map(|(x, m)| x * m.factor * root).collect();
         let diagonal = variances.iter().zip(&means).map(|(v, mean)| v + mean * mean).collect();
         Covariance { products: Gram { diagonal, pairs }, means }
     }

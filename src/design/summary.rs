@@ -10,12 +10,24 @@ use crate::numeric::tail;
 pub struct Fit {
     pub rss: f64,
     pub df: f64,
+    /// The trait is binary, so that the residual variance is known to be 1.
+    pub binary: bool,
 }
 
 impl Fit {
-    /// The residual variance.
-    pub fn dispersion(self) -> f64 {
+    /// Squared scores stand in for falls in the RSS.
+    pub fn binary(df: f64) -> Self {
+        Self { rss: df, df, binary: true }
+    }
+
+    pub fn mean_square(self) -> f64 {
         self.rss / self.df
+    }
+
+    /// The residual variance.
+    #[inline]
+    pub fn dispersion(self) -> f64 {
+        if self.binary { 1.0 } else { self.mean_square() }
     }
 
     /// ln p of a score with this variance. None if it has no variance.
@@ -33,7 +45,8 @@ impl Fit {
 
     /// After explaining more. The floor keeps rounding error in a perfect fit from being evidence.
     pub fn less(self, explained: f64, df: f64) -> Self {
-        Self { rss: (self.rss - explained).max(self.rss * 1e-10), df: self.df - df }
+        let floor = if self.binary { f64::MIN } else { self.rss * 1e-10 };
+        Self { rss: (self.rss - explained).max(floor), df: self.df - df, ..self }
     }
 }
 
@@ -140,10 +153,35 @@ impl Summary {
         column
     }
 
-    /// Each variant's least-squares effect and its standard error, were it added to the model.
-    /// NaN for a variant that the model explains.
-    pub fn effects(&self) -> Vec<(f64, f64)> {
-        self.score.iter().zip(self.variances()).map(|(&u, v)| self.fit.effect(u, v)).collect()
+    /// Of the chosen columns, which are in increasing order.
+    pub fn only(&self, chosen: &[usize]) -> Self {
+        let mut places = vec![None; self.score.len()];
+        (0..).zip(chosen).for_each(|(place, &j)| places[j] = Some(place));
+        let pair = |&(j, k, value): &(u32, u32, f64)| {
+            Some((places[j as usize]?, places[k as usize]?, value))
+        };
+        let pick = |values: &[f64]| chosen.iter().map(|&j| values[j]).collect();
+        Self {
+            score: pick(&self.score),
+            gram: Gram {
+                diagonal: pick(&self.gram.diagonal),
+                pairs: self.gram.pairs.iter().filter_map(pair).collect(),
+            },
+            loadings: self.weighted_loadings(chosen, &vec![1.0; self.score.len()]),
+            fit: self.fit,
+        }
+    }
+
+    /// With one more column: a weighted sum of the others.
+    pub fn with_sum(&self, weights: &[f64]) -> Self {
+        let (mut summary, last) = (self.clone(), self.score.len());
+        let (image, loadings) = (self.gram.times(weights), &self.loadings * as_column(weights));
+        summary.score.push(dot(weights, &self.score));
+        summary.gram.diagonal.push(dot(weights, &image));
+        let shared = (0..).zip(image).filter(|&(_, product)| product != 0.0);
+        summary.gram.pairs.extend(shared.map(|(j, product)| (last as u32, j, product)));
+        summary.loadings.resize_with(loadings.nrows(), last + 1, |i, _| loadings[(i, 0)]);
+        summary
     }
 
     fn weighted_loadings(&self, members: &[usize], weights: &[f64]) -> Matrix {

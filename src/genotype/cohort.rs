@@ -110,8 +110,21 @@ impl Cohort {
         Variant { column, values: [0.0, sign, 2.0 * sign, tally.mean * sign] }
     }
 
-    /// How many analysed samples carry a minor allele of any of the variants.
-    pub fn carriers(&self, variants: &[u32]) -> u32 {
+    /// How many analysed samples carry a minor allele of any of the variants, and how many of
+    /// those are among some that are analysed.
+    pub fn carriers(&self, variants: &[u32], among: &Subset) -> [u32; 2] {
+        if let &[variant] = variants
+            && !self.variant(variant).is_dense()
+        {
+            let mut counts = [0; 2];
+            self.for_each_carrier(variant, |sample, called| {
+                counts = [
+                    counts[0] + u32::from(called),
+                    counts[1] + u32::from(called & among.flags[sample]),
+                ];
+            });
+            return counts;
+        }
         let (mut seen, mut words) = (vec![0; self.analysed.mask.len()], Vec::new());
         for &variant in variants {
             let column = self.genotypes.column(variant as usize);
@@ -130,7 +143,8 @@ impl Cohort {
             };
             seen.iter_mut().zip(minor).for_each(|(seen, word)| *seen |= (word ^ word >> 1) & LOW);
         }
-        packed::count(seen.iter().zip(&self.analysed.mask).map(|(a, b)| a & b)).ones
+        [&self.analysed, among]
+            .map(|own| packed::count(seen.iter().zip(&own.mask).map(|(a, b)| a & b)).ones)
     }
 
     /// A hash of the analysed samples' minor-allele calls: equal for equal columns.
@@ -204,7 +218,9 @@ mod tests {
                 called().for_each(|i| carries[i] |= (copies(i) - major).abs() >= 0.5);
             }
             let all: Vec<u32> = (0..columns.len() as u32).collect();
-            prop_assert_eq!(cohort.carriers(&all) as usize, carries.iter().filter(|&&c| c).count());
+            let among = Subset::new((0..carries.len()).map(|i| i % 3 == 0).collect());
+            let count = |step| carries.iter().step_by(step).filter(|&&c| c).count() as u32;
+            prop_assert_eq!(cohort.carriers(&all, &among), [count(1), count(3)]);
         }
     }
 }

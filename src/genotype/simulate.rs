@@ -4,6 +4,8 @@
 //! the leaves of a genealogy. A common allele takes an arc from one of a few anchors, so common
 //! alleles nest. A rare allele falls within a short arc, its background. Some alleles copy an
 //! earlier one of the region, wholly or in part.
+//!
+//! A family is two parents and then their children, who take one haplotype of each in each region.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom, index};
@@ -29,11 +31,25 @@ pub struct Settings<'a> {
     pub gene_sizes: &'a [u32],
     pub common_share: f64,
     pub missing_rate: f64,
+    /// Under 3, no one is related. Nor are the samples left over after the last family.
+    pub family_size: usize,
     pub seed: u64,
 }
 
+impl Settings<'_> {
+    fn place_in_family(&self, sample: usize) -> Option<usize> {
+        let size = self.family_size;
+        (size > 2 && sample < self.samples - self.samples % size).then(|| sample % size)
+    }
+
+    fn founders(&self) -> impl Iterator<Item = usize> {
+        (0..self.samples).filter(|&i| self.place_in_family(i).is_none_or(|k| k < 2))
+    }
+}
+
 pub fn genotypes(settings: &Settings, control: &Control) -> Result<Genotypes> {
-    let largest_rare = ((2.0 * RARE_MAF * settings.samples as f64).ceil() as usize).max(2) - 1;
+    let largest_rare =
+        ((2.0 * RARE_MAF * settings.founders().count() as f64).ceil() as usize).max(2) - 1;
     let spectrum: Vec<f64> = (1..=largest_rare)
         .scan(0.0, |sum, count| {
             *sum += (count as f64).powf(-SPECTRUM_POWER);
@@ -56,8 +72,10 @@ struct Region<'a> {
     /// Cumulative weights of the rare allele counts.
     spectrum: &'a [f64],
     rng: Xoshiro256PlusPlus,
-    /// The sample that has each haplotype.
+    /// The founders' haplotypes in their order. Sample i has `2 i` and `2 i + 1`.
     owners: Vec<u32>,
+    /// For each child, a bit for the haplotype that it has of each parent.
+    inherited: Vec<u8>,
     /// Haplotypes of the rare alleles so far, singletons aside.
     earlier: Vec<Vec<usize>>,
 }
@@ -65,9 +83,22 @@ struct Region<'a> {
 impl<'a> Region<'a> {
     fn new(settings: &'a Settings, spectrum: &'a [f64], index: u64) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(settings.seed.rotate_left(32) ^ index);
-        let mut owners: Vec<u32> = (0..2 * settings.samples as u32).map(|h| h / 2).collect();
+        let mut owners: Vec<u32> =
+            settings.founders().flat_map(|i| [2 * i as u32, 2 * i as u32 + 1]).collect();
         owners.shuffle(&mut rng);
-        Self { settings, spectrum, rng, owners, earlier: Vec::new() }
+        let related = if settings.family_size < 3 { 0 } else { settings.samples };
+        let inherited = (0..related).map(|_| rng.random()).collect();
+        Self { settings, spectrum, rng, owners, inherited, earlier: Vec::new() }
+    }
+
+    /// The founder of a haplotype, and the children who have it.
+    fn carriers(&self, haplotype: u32) -> impl Iterator<Item = usize> {
+        let (founder, side) = (haplotype as usize / 2, haplotype as u8 & 1);
+        let parent = self.settings.place_in_family(founder);
+        let children =
+            parent.map_or(0..0, |k| founder - k + 2..founder - k + self.settings.family_size);
+        let have = move |&child: &usize| self.inherited[child] >> parent.unwrap_or(0) & 1 == side;
+        std::iter::once(founder).chain(children.filter(have))
     }
 
     fn push_variant(&mut self, block: &mut Block) {
@@ -78,16 +109,18 @@ impl<'a> Region<'a> {
             let start = self.rng.random_range(0..ANCHORS) * total / ANCHORS;
             let arc = self.owners[start..].iter().chain(&self.owners);
             let mut words = vec![0; packed::words_for(self.settings.samples)];
-            for &sample in arc.take((maf * total as f64).ceil() as usize) {
-                words[sample as usize / 16] += 1 << (sample % 16 * 2);
-            }
+            let haplotypes = arc.take((maf * total as f64).ceil() as usize);
+            haplotypes
+                .flat_map(|&h| self.carriers(h))
+                .for_each(|i| words[i / 16] += 1 << (i % 16 * 2));
             for sample in missing {
                 packed::set(&mut words, sample, MISSING);
             }
             return block.push_packed(&mut words);
         }
         let haplotypes = self.rare_allele();
-        let mut samples: Vec<usize> = haplotypes.iter().map(|&h| self.owners[h] as usize).collect();
+        let mut samples: Vec<usize> =
+            haplotypes.iter().flat_map(|&h| self.carriers(self.owners[h])).collect();
         samples.retain(|sample| missing.binary_search(sample).is_err());
         samples.sort_unstable();
         let mut carriers = Carriers::default();

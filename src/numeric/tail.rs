@@ -45,6 +45,24 @@ pub fn student(t: f64, df: f64) -> f64 {
         + series.ln_1p()
 }
 
+/// `exp(-x)` for x >= 0, in a form that vectorises: `2^-k` times a Taylor series.
+#[allow(clippy::inline_always)]
+#[inline(always)]
+pub fn falling_exp(x: f64) -> f64 {
+    // Adding this rounds to a whole number, which then stands in the low bits.
+    const ROUND: f64 = 6_755_399_441_055_744.0;
+    let x = if x < 700.0 { x } else { 700.0 };
+    let shifted = x * std::f64::consts::LOG2_E + ROUND;
+    let rest = (shifted - ROUND) * LN_2 - x;
+    let mut series = 1.0;
+    let mut order = 12.0;
+    while order > 0.0 {
+        series = 1.0 + series * (rest * (1.0 / order));
+        order -= 1.0;
+    }
+    series * f64::from_bits(1023u64.wrapping_sub(shifted.to_bits()) << 52)
+}
+
 /// The z with P(Z < z) = p.
 pub fn normal_quantile(p: f64) -> f64 {
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)
@@ -110,6 +128,13 @@ mod tests {
     fn the_series_continues_erfc() {
         assert!((normal(36.0) - (libm::erfc(36.0 / SQRT_2) / 2.0).ln()).abs() < 1e-9);
         assert!((chi_square(3.841_458_820_694_124) - 0.05f64.ln()).abs() < 1e-12);
+    }
+
+    #[test]
+    fn the_vector_exp_is_exp() {
+        for x in (0..5000).map(|step| 0.137 * f64::from(step)) {
+            assert!((falling_exp(x) / (-x).exp() - 1.0).abs() < 1e-15 * (2.0 + x));
+        }
     }
 
     #[test]

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::{Penalty, Shape, replace, soft_threshold};
-use crate::design::Scaled;
+use super::{Curvatures, Penalty, Shape, replace, soft_threshold};
+use crate::design::{Local, Scaled};
 
 const GAMMA: f64 = 3.0;
 const TAU: f64 = 1.0 / 3.0;
@@ -27,6 +27,7 @@ pub struct Bilevel {
     sums: Vec<(f64, f64)>,
     lambda: f64,
     root: f64,
+    curvatures: Curvatures,
 }
 
 impl Bilevel {
@@ -35,7 +36,15 @@ impl Bilevel {
         let genes = (0..).zip(ranges.clone()).flat_map(|(gene, range)| range.map(move |_| gene));
         let sizes: Vec<f64> = ranges.map(|range| scaled.varying(range).max(1) as f64).collect();
         let sums = vec![(0.0, 1.0); sizes.len()];
-        Self { family, genes: genes.collect(), sizes, sums, lambda: 0.0, root: 0.0 }
+        Self {
+            family,
+            genes: genes.collect(),
+            sizes,
+            sums,
+            lambda: 0.0,
+            root: 0.0,
+            curvatures: Curvatures::default(),
+        }
     }
 
     #[inline]
@@ -106,17 +115,23 @@ impl Penalty for Bilevel {
         scores[0].abs() / self.sums[self.genes[unit] as usize].1.max(f64::MIN_POSITIVE)
     }
 
+    fn bend(&mut self, unit: usize, local: &Local) {
+        self.curvatures.set(unit, local);
+    }
+
     #[inline]
     fn update(&mut self, unit: usize, parameters: &mut [f64], scores: &mut [f64]) -> f64 {
         let old = parameters[0].abs();
-        let new = soft_threshold(parameters[0] + scores[0], self.slope(unit, old));
+        let curvature = self.curvatures.get(unit).unwrap_or(1.0);
+        let z = curvature * parameters[0] + scores[0];
+        let new = soft_threshold(z, self.slope(unit, old)) / curvature;
         let gene = self.genes[unit] as usize;
         self.set_sum(gene, self.sums[gene].0 + self.inner(new.abs()) - self.inner(old));
-        replace(parameters, scores, new)
+        replace(parameters, scores, new) * curvature.sqrt()
     }
 
-    fn df(&self, unit: usize, parameters: &[f64]) -> f64 {
+    fn df(&self, unit: usize, parameters: &[f64], curvature: f64) -> f64 {
         let t = parameters[0].abs();
-        t / (t + self.slope(unit, t))
+        t / (t + self.slope(unit, t) / curvature)
     }
 }

@@ -1,13 +1,16 @@
 //! The group lasso, MCP and SCAD: `shape(t; lambda sqrt(rank))` for each gene, where t is the
 //! standard deviation of the gene's fitted values.
+//!
+//! For a loss whose curvature is at most v, it is `shape(v t; ...) / v`, so that MCP and SCAD stay as
+//! far from convex as for least squares (Breheny and Huang 2015).
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Penalty, Shape, norm};
+use super::{Curvatures, Penalty, Shape, norm};
 use crate::control::Control;
-use crate::design::{Orthonormal, Scaled};
+use crate::design::{Local, Orthonormal, Scaled};
 use crate::error::Result;
 
 pub struct Group {
@@ -15,20 +18,33 @@ pub struct Group {
     starts: Vec<usize>,
     bases: Vec<Orthonormal>,
     lambda: f64,
+    /// v.
+    bound: f64,
+    curvatures: Curvatures,
 }
 
 impl Group {
     pub fn new(
         shape: Shape,
+        bound: f64,
         scaled: &Scaled,
         starts: Vec<usize>,
         control: &Control,
     ) -> Result<Self> {
         control.begin(starts.len());
         let bases = starts.par_windows(2).map(|ends| {
-            control.advance(1).map(|()| Orthonormal::new(scaled.covariance(ends[0]..ends[1])))
+            control
+                .advance(1)
+                .map(|()| Orthonormal::new(scaled.local(ends[0]..ends[1]).covariance()))
         });
-        Ok(Self { shape, bases: bases.collect::<Result<_>>()?, starts, lambda: 0.0 })
+        Ok(Self {
+            shape,
+            bases: bases.collect::<Result<_>>()?,
+            starts,
+            lambda: 0.0,
+            bound,
+            curvatures: Curvatures::default(),
+        })
     }
 
     #[inline]
@@ -54,7 +70,8 @@ impl Penalty for Group {
     fn visit(&mut self, lambda: f64, active: &[u32], parameters: &[f64]) -> f64 {
         self.lambda = lambda;
         let value = |unit: usize| {
-            self.shape.value(norm(&parameters[self.columns(unit)]), lambda * self.weight(unit))
+            let t = norm(&parameters[self.columns(unit)]);
+            self.shape.value(self.bound * t, lambda * self.weight(unit)) / self.bound
         };
         active.iter().map(|&unit| value(unit as usize)).sum()
     }
@@ -65,12 +82,25 @@ impl Penalty for Group {
         norm(scores) / self.weight(unit)
     }
 
+    fn bend(&mut self, unit: usize, local: &Local) {
+        self.curvatures.set(unit, local);
+    }
+
     #[inline]
     fn update(&mut self, unit: usize, parameters: &mut [f64], scores: &mut [f64]) -> f64 {
         self.bases[unit].to_coordinates(scores);
-        scores.iter_mut().zip(&*parameters).for_each(|(z, old)| *z += old);
+        let (curvature, l) = (self.curvatures.get(unit), self.lambda * self.weight(unit));
+        let per_score = curvature.map_or(1.0, f64::recip);
+        scores.iter_mut().zip(&*parameters).for_each(|(z, old)| *z = *z * per_score + old);
         let size = norm(scores).max(f64::MIN_POSITIVE);
-        let kept = self.shape.shrink(size, self.lambda * self.weight(unit)) / size;
+        let shrunk = match curvature {
+            None => self.shape.shrink(size, l),
+            // A flat loss could leave no minimum nearby, so the penalty's tangent stands in.
+            Some(_) => {
+                (size - self.shape.slope(self.bound * norm(parameters), l) * per_score).max(0.0)
+            }
+        };
+        let kept = shrunk / size;
         let mut largest = 0f64;
         for (z, parameter) in scores.iter_mut().zip(parameters) {
             let new = kept * *z;
@@ -80,11 +110,11 @@ impl Penalty for Group {
         if largest > 0.0 {
             self.bases[unit].to_coefficients(scores);
         }
-        largest
+        curvature.map_or(largest, |curvature| largest * curvature.sqrt())
     }
 
-    fn df(&self, unit: usize, parameters: &[f64]) -> f64 {
-        let t = norm(parameters);
+    fn df(&self, unit: usize, parameters: &[f64], curvature: f64) -> f64 {
+        let t = curvature * norm(parameters);
         let slope = self.shape.slope(t, self.lambda * self.weight(unit));
         self.bases[unit].rank as f64 * t / (t + slope)
     }

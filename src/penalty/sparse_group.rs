@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Penalty, norm, soft_threshold};
-use crate::design::{Covariance, Scaled};
+use crate::design::{Covariance, Local, Scaled};
 
 /// Steps on a gene's own covariances, which cost little, for each visit to its data.
 const INNER_STEPS: usize = 3;
@@ -22,6 +22,7 @@ pub struct Terms {
 
 struct Curvature {
     covariance: Covariance,
+    variances: Vec<f64>,
     /// A diagonal matrix that is at least the covariance.
     bound: Vec<f64>,
 }
@@ -48,9 +49,9 @@ impl SparseGroup {
 
 impl Curvature {
     /// Gershgorin's bound, on the scale of correlations.
-    fn new(scaled: &Scaled, columns: Range<usize>) -> Self {
-        let sds: Vec<f64> = scaled.variances[columns.clone()].iter().map(|v| v.sqrt()).collect();
-        let covariance = scaled.covariance(columns);
+    fn new(local: &Local) -> Self {
+        let sds: Vec<f64> = local.variances.iter().map(|v| v.sqrt()).collect();
+        let covariance = local.covariance();
         let per_sd = |value: f64, j: usize| if sds[j] > 0.0 { value.abs() / sds[j] } else { 0.0 };
         let means = &covariance.means;
         // Columns with no shared carrier covary by minus the product of their means.
@@ -64,7 +65,7 @@ impl Curvature {
             sums[k] += per_sd(product - apart, j) - per_sd(apart, j);
         }
         let bound = sums.iter().zip(sds).map(|(sum, sd)| if sd > 0.0 { sum * sd } else { 1.0 });
-        Self { bound: bound.collect(), covariance }
+        Self { bound: bound.collect(), covariance, variances: local.variances.clone() }
     }
 }
 
@@ -138,12 +139,15 @@ impl Penalty for SparseGroup {
         }
     }
 
+    fn bend(&mut self, unit: usize, local: &Local) {
+        self.curvatures[unit] = Some(Curvature::new(local));
+    }
+
     fn update(&mut self, unit: usize, parameters: &mut [f64], scores: &mut [f64]) -> f64 {
         let (columns, lambda) = (self.columns(unit), self.lambda);
         let (terms, l) = (&self.terms.columns[columns.clone()], lambda * self.terms.genes[unit]);
-        let variances = &self.scaled.variances[columns.clone()];
-        let Curvature { covariance, bound } =
-            self.curvatures[unit].get_or_insert_with(|| Curvature::new(&self.scaled, columns));
+        let Curvature { covariance, variances, bound } = self.curvatures[unit]
+            .get_or_insert_with(|| Curvature::new(&self.scaled.local(columns)));
         let [start, v, d] = &mut self.scratch;
         parameters.clone_into(start);
         d.clear();
@@ -172,7 +176,7 @@ impl Penalty for SparseGroup {
         }
         let mut largest = 0f64;
         for (((change, new), old), variance) in
-            scores.iter_mut().zip(parameters).zip(start).zip(variances)
+            scores.iter_mut().zip(parameters).zip(start).zip(&*variances)
         {
             *change = *new - *old;
             largest = largest.max(*change * *change * variance);
@@ -180,11 +184,11 @@ impl Penalty for SparseGroup {
         largest.sqrt()
     }
 
-    fn df(&self, unit: usize, parameters: &[f64]) -> f64 {
+    fn df(&self, unit: usize, parameters: &[f64], curvature: f64) -> f64 {
         let (columns, pull) = (self.columns(unit), self.terms.genes[unit] / norm(parameters));
         let terms = self.terms.columns[columns.clone()].iter().zip(&self.scaled.variances[columns]);
         let share = |(b, ([a, c], variance)): (&f64, (&[f64; 2], &f64))| {
-            variance / (variance + self.lambda * (pull + a / b.abs() + 2.0 * c))
+            variance / (variance + self.lambda * (pull + a / b.abs() + 2.0 * c) / curvature)
         };
         parameters.iter().zip(terms).filter(|(b, _)| **b != 0.0).map(share).sum()
     }

@@ -18,17 +18,20 @@ pub fn add(model: &mut Model, ids: &[u32]) {
     if ids.len() == 1 || (ids.len() <= WHOLE_GENE && model.rank() + ids.len() <= room) {
         return whole(model, ids);
     }
-    let summary = model.view(None).summary(ids, Pairs::All);
+    let summary = {
+        let view = model.view(None);
+        view.calibrated(view.summary(ids, Pairs::All), ids)
+    };
     let drivers = drivers::select(&summary);
     let mut features: Vec<_> = drivers.chosen.iter().copied().map(Feature::single).collect();
     features.extend(Weights::new(&model.null.cohort, ids).kernels().map(Feature::weighted));
     let (coefficients, df) = ridge(&drivers.remainder());
     features.push(Feature::weighted(&coefficients));
-    model.push(ids.to_vec(), features, df);
+    model.push(ids, &features, df);
 }
 
 pub fn whole(model: &mut Model, ids: &[u32]) {
-    model.push(ids.to_vec(), (0..ids.len()).map(Feature::single).collect(), 0.0);
+    model.push(ids, &(0..ids.len()).map(Feature::single).collect::<Vec<_>>(), 0.0);
 }
 
 /// Ridge coefficients, and the degrees of freedom that a column fitted so takes beyond its own.

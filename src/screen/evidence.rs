@@ -2,10 +2,13 @@
 //!
 //! On the rare variants: a burden, SKAT under two weightings, and ACAT-V. On the common variants:
 //! ACAT-V. With masks, it is the Cauchy combination of that over the gene's distinct masks.
+//!
+//! A binary trait's scores are calibrated, and its rarest variants enter SKAT as one.
 
+use std::borrow::Cow;
 use std::f64::consts::LN_10;
 
-use crate::design::{Fit, RARE_MAF, Summary};
+use crate::design::{Fit, POOLED_MAC, Pairs, RARE_MAF, Summary, View};
 use crate::genotype::Cohort;
 use crate::numeric::linalg::{dot, eigenvalues};
 use crate::numeric::quadratic::{Component, Form};
@@ -24,8 +27,10 @@ const DENSE_LIMIT: usize = 400;
 
 /// Weights of a gene's variants. They depend on frequencies alone.
 pub struct Weights {
-    /// `MAF (1 - MAF)` to the powers -1/4 and -1/2, or 0 for a common variant.
+    /// `MAF (1 - MAF)` to the powers -1/4 and -1/2, or 0 for a common variant. The pool comes last.
     kernels: [Vec<f64>; 2],
+    /// In the burden; and in the pool, which is empty if there is none.
+    pub sums: [Vec<f64>; 2],
     /// In ACAT-V.
     pub singles: Vec<f64>,
 }
@@ -43,7 +48,8 @@ impl Weights {
             mac => mac.min(FULL_MAC) as f64,
         };
         let singles = ids.iter().zip(&steep).map(single).collect();
-        Self { kernels: [steep.iter().map(|weight| weight.sqrt()).collect(), steep], singles }
+        let gentle: Vec<f64> = steep.iter().map(|weight| weight.sqrt()).collect();
+        Self { sums: [gentle.clone(), Vec::new()], kernels: [gentle, steep], singles }
     }
 
     /// For each distinct mask. A variant's word has a bit for each mask that it is in; with no
@@ -60,9 +66,54 @@ impl Weights {
             let masked = |weights: &[f64]| {
                 weights.iter().zip(words).map(|(x, word)| x * (word >> bit & 1) as f64).collect()
             };
-            Self { kernels: self.kernels().map(masked), singles: masked(&self.singles) }
+            let sums = [masked(self.burden()), Vec::new()];
+            Self { kernels: self.kernels().map(masked), sums, singles: masked(&self.singles) }
         };
         distinct.map(within).collect()
+    }
+
+    /// With the rarest variants as one in the kernels.
+    pub fn pooled(mut self, cohort: &Cohort, ids: &[u32]) -> Self {
+        let rarest = |(&id, &weight): (&u32, &f64)| weight > 0.0 && cohort.mac(id) <= POOLED_MAC;
+        let pool: Vec<f64> = ids.iter().zip(self.burden()).map(rarest).map(f64::from).collect();
+        let maf = ids.iter().zip(&pool).map(|(&id, x)| x * cohort.maf(id)).sum::<f64>().min(0.5);
+        if maf > 0.0 {
+            for (kernel, power) in self.kernels.iter_mut().zip([-0.25, -0.5]) {
+                kernel.iter_mut().zip(&pool).for_each(|(weight, x)| *weight *= 1.0 - x);
+                kernel.push((maf * (1.0 - maf)).powf(power));
+            }
+            self.sums[1] = pool;
+        }
+        self
+    }
+
+    /// The summary that the kernels are weights for.
+    pub fn with_pool<'a>(&self, summary: &'a Summary) -> Cow<'a, Summary> {
+        match self.sums[1].as_slice() {
+            [] => Cow::Borrowed(summary),
+            pool => Cow::Owned(summary.with_sum(pool)),
+        }
+    }
+
+    /// The scores of the burden and of the pool.
+    pub fn sum_scores(&self, scores: &[f64]) -> [f64; 2] {
+        self.sums.each_ref().map(|weights| dot(weights, scores))
+    }
+
+    pub fn sum_variances(&self, summary: &Summary) -> [f64; 2] {
+        self.sums
+            .each_ref()
+            .map(|own| if own.is_empty() { 0.0 } else { summary.variance_along(own) })
+    }
+
+    pub fn calibrate_sums(
+        &self,
+        view: &View,
+        ids: &[u32],
+        scores: [f64; 2],
+        variances: [f64; 2],
+    ) -> [f64; 2] {
+        [0, 1].map(|k| view.calibrate(scores[k], variances[k], || view.sum(ids, &self.sums[k])))
     }
 
     pub fn kernels(&self) -> [&[f64]; 2] {
@@ -70,15 +121,24 @@ impl Weights {
     }
 
     pub fn burden(&self) -> &[f64] {
-        &self.kernels[0]
+        &self.sums[0]
     }
 }
 
-/// Null variances of the scores, in units of the residual variance. 0 leaves a statistic out.
+/// Scores, or their null variances in units of the residual variance. A variance of 0 leaves a
+/// statistic out.
 #[derive(Clone, Copy)]
-pub struct Variances<'a> {
+pub struct Statistics<'a> {
     pub variants: &'a [f64],
-    pub burden: f64,
+    /// Of the burden and of the pool.
+    pub sums: [f64; 2],
+}
+
+impl Statistics<'_> {
+    /// In the order of a kernel's weights.
+    fn in_kernel(self) -> impl Iterator<Item = f64> {
+        self.variants.iter().copied().chain([self.sums[1]])
+    }
 }
 
 /// The evidence of a gene, from ln p of each of its masks that has any test.
@@ -91,24 +151,26 @@ pub fn over_masks(masks: impl Iterator<Item = Option<f64>>) -> f64 {
 /// ln p of one mask. `kernel_tail(k, q)` is ln P(Q > q) for kernel k.
 pub fn combine(
     weights: &Weights,
-    score: &[f64],
-    variances: Variances,
+    scores: Statistics,
+    variances: Statistics,
     fit: Fit,
     kernel_tail: impl Fn(usize, f64) -> f64,
 ) -> Option<f64> {
     let [mut tests, mut rare, mut common] = [Cauchy::new(LARGEST_P); 3];
-    if let Some(ln_p) = fit.score_test(dot(weights.burden(), score), variances.burden) {
+    if let Some(ln_p) = fit.score_test(scores.sums[0], variances.sums[0]) {
         tests.add(1.0, ln_p);
     }
     for (k, kernel) in weights.kernels().into_iter().enumerate() {
-        if dot(kernel, variances.variants) > 0.0 {
-            let terms = kernel.iter().zip(score).zip(variances.variants).filter(|(_, v)| **v > 0.0);
-            let q: f64 = terms.map(|((weight, score), _)| (weight * score).powi(2)).sum();
+        let all = kernel.iter().zip(scores.in_kernel()).zip(variances.in_kernel());
+        let live = all.filter(|&((weight, _), variance)| weight * variance > 0.0);
+        if let Some(q) =
+            live.map(|((weight, score), _)| (weight * score).powi(2)).reduce(|a, b| a + b)
+        {
             tests.add(1.0, kernel_tail(k, q / fit.dispersion()));
         }
     }
     for (j, &weight) in weights.singles.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
-        if let Some(ln_p) = fit.score_test(score[j], variances.variants[j]) {
+        if let Some(ln_p) = fit.score_test(scores.variants[j], variances.variants[j]) {
             if weights.burden()[j] > 0.0 { &mut rare } else { &mut common }.add(weight, ln_p);
         }
     }
@@ -118,13 +180,18 @@ pub fn combine(
     tests.ln_p()
 }
 
-/// The evidence from a summary that has the pairs of rare variants.
-pub fn exact(summary: &Summary, masks: &[Weights]) -> f64 {
-    let variants = &summary.variances();
+pub fn exact(view: &View, ids: &[u32], masks: &[Weights]) -> f64 {
+    let summary = view.summary(ids, Pairs::Rare);
+    let (variants, mut own) = (&summary.variances(), summary.score.clone());
+    view.calibrate_each(ids, &mut own, |j| variants[j]);
     over_masks(masks.iter().map(|weights| {
-        let variances = Variances { variants, burden: summary.variance_along(weights.burden()) };
-        combine(weights, &summary.score, variances, summary.fit, |k, q| {
-            spectrum(summary, weights.kernels()[k], variants).tail(q)
+        let variances = Statistics { variants, sums: weights.sum_variances(&summary) };
+        let sums =
+            weights.calibrate_sums(view, ids, weights.sum_scores(&summary.score), variances.sums);
+        let (pooled, diagonal): (_, Vec<_>) =
+            (weights.with_pool(&summary), variances.in_kernel().collect());
+        combine(weights, Statistics { variants: &own, sums }, variances, summary.fit, |k, q| {
+            spectrum(&pooled, weights.kernels()[k], &diagonal).tail(q)
         })
     }))
 }

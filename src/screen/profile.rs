@@ -1,8 +1,8 @@
 //! A gene's approximate evidence, from its scores and a few numbers for each variant.
 
-use super::evidence::{self, Variances, Weights};
-use crate::design::{COLLINEAR, Fit, Summary};
-use crate::numeric::linalg::{MatrixRef, dot};
+use super::evidence::{self, Statistics, Weights};
+use crate::design::{COLLINEAR, Fit, Summary, View};
+use crate::numeric::linalg::MatrixRef;
 use crate::numeric::quadratic::{self, Component};
 
 /// A variant's own chi-square is in doubt if the margin would raise it by more than this.
@@ -13,25 +13,28 @@ pub struct Scored {
     masks: Vec<Weights>,
     score: Vec<f64>,
     fit: Fit,
-    /// Estimates of how much the model explains of the variance of each variant and each burden.
+    /// Estimates of how much the model explains of each variant's variance.
     explained: Vec<f64>,
-    explained_burdens: Vec<f64>,
     /// The variants for which that is exact.
     settled: Vec<bool>,
+    /// For each mask: the scores of its sums, and such estimates for them.
+    sums: Vec<[[f64; 2]; 2]>,
 }
 
 impl Scored {
     /// `probed` has the products of the model's probes (rows, perhaps none) with the variants.
     pub fn new(masks: Vec<Weights>, score: Vec<f64>, fit: Fit, probed: MatrixRef) -> Self {
-        let (mut explained, mut explained_burdens) =
-            (vec![0.0; score.len()], vec![0.0; masks.len()]);
+        let mut explained = vec![0.0; score.len()];
+        let mut sums: Vec<_> = masks.iter().map(|own| [own.sum_scores(&score), [0.0; 2]]).collect();
         for probe in probed.row_iter() {
             explained.iter_mut().zip(probe.iter()).for_each(|(sum, x)| *sum += x * x);
-            for (sum, weights) in explained_burdens.iter_mut().zip(&masks) {
-                *sum += probe.iter().zip(weights.burden()).map(|(x, w)| x * w).sum::<f64>().powi(2);
+            for ([_, explained], weights) in sums.iter_mut().zip(&masks) {
+                for (sum, own) in explained.iter_mut().zip(&weights.sums) {
+                    *sum += probe.iter().zip(own).map(|(x, w)| x * w).sum::<f64>().powi(2);
+                }
             }
         }
-        Self { settled: vec![false; score.len()], masks, score, fit, explained, explained_burdens }
+        Self { settled: vec![false; score.len()], masks, score, fit, explained, sums }
     }
 
     /// The variance left to a statistic. A score of 0 shows that the model explains it wholly.
@@ -51,8 +54,8 @@ pub struct Profile {
 }
 
 struct Mask {
-    /// The burden's variance.
-    burden: f64,
+    /// The variances of its sums.
+    sums: [f64; 2],
     /// For kernel K, `(K^2)_jj / K_jj`: the one eigenvalue that best stands for row j. Giving it
     /// the multiplicity `K_jj` over itself keeps the kernel's mean and variance.
     scales: [Vec<f32>; 2],
@@ -64,18 +67,39 @@ impl Profile {
     pub fn new(summary: &Summary, masks: &[Weights]) -> Self {
         let variances = summary.variances();
         let mask = |weights: &Weights| {
-            let squares = weights.kernels().map(|kernel| summary.kernel_row_squares(kernel));
+            let (pooled, sums) = (weights.with_pool(summary), weights.sum_variances(summary));
+            let squares = weights.kernels().map(|kernel| pooled.kernel_row_squares(kernel));
             let scales = [0, 1].map(|k| {
-                let scale = |(j, variance): (usize, &f64)| {
-                    let own = weights.kernels()[k][j].powi(2) * variance;
-                    if own > 0.0 { (squares[k][j] / own).max(own) as f32 } else { 0.0 }
+                let scale = |((weight, square), variance): ((&f64, &f64), &f64)| {
+                    let own = weight * weight * variance;
+                    if own > 0.0 { (square / own).max(own) as f32 } else { 0.0 }
                 };
-                variances.iter().enumerate().map(scale).collect()
+                let rows = weights.kernels()[k].iter().zip(&squares[k]);
+                rows.zip(variances.iter().chain(&sums[1..])).map(scale).collect()
             });
-            let norms = squares.map(|rows| rows.iter().sum::<f64>().sqrt());
-            Mask { burden: summary.variance_along(weights.burden()), scales, norms }
+            Mask { sums, scales, norms: squares.map(|rows| rows.iter().sum::<f64>().sqrt()) }
         };
         Self { masks: masks.iter().map(mask).collect(), variances }
+    }
+
+    /// Calibrates a binary trait's scores, with the variances as they are estimated.
+    pub fn calibrate(&self, view: &View, ids: &[u32], gene: &mut Scored) {
+        if !view.fit.binary {
+            return;
+        }
+        let mut score = gene.score.clone();
+        // The rarest variants count only through the sums.
+        let counts = |j: usize| gene.masks.iter().any(|own| own.singles[j] > 0.0);
+        view.calibrate_each(
+            ids,
+            &mut score,
+            |j| if counts(j) { self.left(gene, j, 1.0) } else { 0.0 },
+        );
+        gene.score = score;
+        for k in 0..self.masks.len() {
+            let left = [0, 1].map(|sum| self.sum_left(gene, k, sum, 1.0));
+            gene.sums[k][0] = gene.masks[k].calibrate_sums(view, ids, gene.sums[k][0], left);
+        }
     }
 
     /// The variants that are tested alone and whose estimated variances are too loose for that.
@@ -98,30 +122,35 @@ impl Profile {
     pub fn evidence(&self, gene: &Scored, margin: f64) -> f64 {
         let variants: &Vec<f64> =
             &(0..gene.score.len()).map(|j| self.left(gene, j, margin)).collect();
-        let masks = self.masks.iter().zip(&gene.masks).zip(&gene.explained_burdens);
-        evidence::over_masks(masks.map(|((mask, weights), explained)| {
-            let score = dot(weights.burden(), &gene.score);
-            let burden = gene.remainder(score, mask.burden, margin * explained);
-            evidence::combine(
-                weights,
-                &gene.score,
-                Variances { variants, burden },
-                gene.fit,
-                |k, q| {
+        evidence::over_masks(self.masks.iter().zip(&gene.masks).enumerate().map(
+            |(m, (mask, weights))| {
+                let scores = Statistics { variants: &gene.score, sums: gene.sums[m][0] };
+                let left = Statistics {
+                    variants,
+                    sums: [0, 1].map(|sum| self.sum_left(gene, m, sum, margin)),
+                };
+                evidence::combine(weights, scores, left, gene.fit, |k, q| {
                     let component = |(j, &scale): (usize, &f32)| {
-                        let (scale, variance) = (f64::from(scale), self.variances[j]);
+                        let scale = f64::from(scale);
                         // Errors in separate rows average out, so a row gets its share of the margin.
                         let margin = 1.0 + (margin - 1.0) * (scale / mask.norms[k]).min(1.0);
-                        Component {
-                            scale: scale * self.left(gene, j, margin) / variance,
-                            df: weights.kernels()[k][j].powi(2) * variance / scale,
-                        }
+                        let (variance, left) = match self.variances.get(j) {
+                            Some(&variance) => (variance, self.left(gene, j, margin)),
+                            None => (mask.sums[1], self.sum_left(gene, m, 1, margin)),
+                        };
+                        let df = weights.kernels()[k][j].powi(2) * variance / scale;
+                        Component { scale: scale * left / variance, df }
                     };
                     let rows = mask.scales[k].iter().enumerate().filter(|(_, scale)| **scale > 0.0);
                     quadratic::approximate(rows.map(component), q)
-                },
-            )
-        }))
+                })
+            },
+        ))
+    }
+
+    fn sum_left(&self, gene: &Scored, mask: usize, sum: usize, margin: f64) -> f64 {
+        let [scores, explained] = gene.sums[mask];
+        gene.remainder(scores[sum], self.masks[mask].sums[sum], margin * explained[sum])
     }
 
     fn left(&self, gene: &Scored, variant: usize, margin: f64) -> f64 {

@@ -63,7 +63,7 @@ impl Ranking {
         queue.sort_by(|&a, &b| looks[a].total_cmp(&looks[b]));
 
         // A gene's gain, net of its degrees of freedom, is `(now - score) df`.
-        let now = view.fit.dispersion();
+        let now = view.fit.mean_square();
         let allowance = now * self.within.limit as f64 / view.fit.df;
         let mut best: Vec<Ranked> = Vec::new();
         for wave in queue.chunks(WAVE) {
@@ -75,7 +75,7 @@ impl Ranking {
             control.advance(0)?;
             best.par_extend(wave.par_iter().map(|&gene| self.exact(&view, gene)));
             // Rounding lets equal genes rank in genome order.
-            best.sort_by_key(|ranked| ((ranked.score * 1e11).round() as u64, ranked.gene));
+            best.sort_by_key(|ranked| ((ranked.score * 1e11).round() as i64, ranked.gene));
             best.truncate(count);
         }
         Ok(best)
@@ -83,7 +83,7 @@ impl Ranking {
 
     fn exact(&self, view: &View, gene: usize) -> Ranked {
         let (ids, alone) = &self.genes[gene];
-        let summary = view.condition(alone.clone(), ids);
+        let summary = view.calibrated(view.condition(alone.clone(), ids), ids);
         let (chosen, score) = self.within.fit(&summary, summary.score.clone(), summary.fit);
         let variants = chosen.into_iter().map(|j| ids[j]).collect();
         Ranked { gene, score: score / view.model.null.fit.dispersion(), variants }
@@ -103,7 +103,12 @@ impl Ranking {
             let mut rest = scores.as_slice();
             let fit = |(ids, summary): &(Vec<u32>, Summary)| {
                 let own = rest.split_off(..ids.len()).expect("one for each variant");
-                self.within.fit(summary, own.to_vec(), view.fit).1
+                let mut own = own.to_vec();
+                if view.fit.binary {
+                    let variances = summary.variances();
+                    view.calibrate_each(ids, &mut own, |j| variances[j]);
+                }
+                self.within.fit(summary, own, view.fit).1
             };
             genes.iter().map(fit).collect()
         })

@@ -6,9 +6,9 @@ use super::evidence::{self, Weights};
 use super::probes::Probes;
 use super::profile::{Profile, Scored};
 use crate::control::{BATCH, Control, in_batches};
-use crate::design::{Model, Pairs, Summary, View};
+use crate::design::{Model, Null, Pairs, Summary, View};
 use crate::error::Result;
-use crate::genotype::{Cohort, Panel};
+use crate::genotype::Panel;
 
 /// A gene whose evidence could be over this gets the exact value.
 const EXACT_FROM: f64 = 2.5;
@@ -41,22 +41,23 @@ impl Screen {
         control: &Control,
     ) -> Result<(Self, Scan)> {
         let mut screen = Self { variants, starts, masks, profiles: Vec::new() };
-        let null = &empty.null;
+        let (null, view) = (&empty.null, empty.view(None));
         let results = in_batches(screen.starts.len() - 1, control, |batch| {
             let genes: Vec<&[u32]> = batch.clone().map(|gene| screen.gene(gene)).collect();
             let profile = |(summary, gene): (Summary, usize)| {
-                let weights = screen.weights(&null.cohort, gene);
+                let weights = screen.weights(null, gene);
                 let profile = Profile::new(&summary, &weights);
                 let no_probes = summary.loadings.subrows(0, 0);
-                let gene = Scored::new(weights, summary.score, null.fit, no_probes);
-                let estimate = profile.evidence(&gene, 1.0);
+                let mut scored = Scored::new(weights, summary.score, null.fit, no_probes);
+                profile.calibrate(&view, screen.gene(gene), &mut scored);
+                let estimate = profile.evidence(&scored, 1.0);
                 (profile, (estimate, estimate))
             };
             null.summaries(&genes, Pairs::Rough).zip(batch).map(profile).collect()
         })?;
         let estimates: Vec<_>;
         (screen.profiles, estimates) = results.into_iter().unzip();
-        let scan = screen.refine(&empty.view(None), estimates, control)?;
+        let scan = screen.refine(&view, estimates, control)?;
         Ok((screen, scan))
     }
 
@@ -105,13 +106,18 @@ impl Screen {
     }
 
     pub fn exact(&self, view: &View, gene: usize) -> f64 {
-        let summary = view.summary(self.gene(gene), Pairs::Rare);
-        evidence::exact(&summary, &self.weights(&view.model.null.cohort, gene))
+        evidence::exact(view, self.gene(gene), &self.weights(&view.model.null, gene))
     }
 
-    fn weights(&self, cohort: &Cohort, gene: usize) -> Vec<Weights> {
-        let words = self.masks.get(self.starts[gene]..self.starts[gene + 1]);
-        Weights::new(cohort, self.gene(gene)).by_mask(words.unwrap_or_default())
+    fn weights(&self, null: &Null, gene: usize) -> Vec<Weights> {
+        let (ids, words) =
+            (self.gene(gene), self.masks.get(self.starts[gene]..self.starts[gene + 1]));
+        let masks = Weights::new(&null.cohort, ids).by_mask(words.unwrap_or_default());
+        if null.fit.binary {
+            masks.into_iter().map(|own| own.pooled(&null.cohort, ids)).collect()
+        } else {
+            masks
+        }
     }
 
     /// Against a panel of the residual and then any probes.
@@ -123,9 +129,11 @@ impl Screen {
         let score = |&gene: &usize| {
             let (own, later) = rest.split_at_col(self.gene(gene).len());
             rest = later;
-            let weights = self.weights(&null.cohort, gene);
+            let weights = self.weights(null, gene);
             let score = own.row(0).iter().copied().collect();
-            Scored::new(weights, score, view.fit, own.split_at_row(1).1)
+            let mut scored = Scored::new(weights, score, view.fit, own.split_at_row(1).1);
+            self.profiles[gene].calibrate(view, self.gene(gene), &mut scored);
+            scored
         };
         genes.iter().map(score).collect()
     }

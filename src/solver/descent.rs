@@ -14,6 +14,8 @@ use crate::penalty::Penalty;
 
 /// The critical lambda of an active unit. It fails every comparison.
 const ACTIVE: f64 = f64::NAN;
+/// A loss that is not quadratic gets new weights after so many passes.
+const STALE: usize = 24;
 
 /// The non-zero coefficients of the scaled columns.
 #[derive(Default)]
@@ -44,6 +46,9 @@ pub struct Solver<L, P> {
     earlier: Option<Earlier>,
     /// Room for one unit's scores.
     scores: Vec<f64>,
+    /// The units that the penalty knows the loss's present curvature for, and its damping.
+    bent: Vec<bool>,
+    damping: f64,
 }
 
 impl<L: Loss, P: Penalty> Solver<L, P> {
@@ -54,6 +59,8 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
             parameters: vec![0.0; widths.clone().sum()],
             scores: vec![0.0; widths.max().unwrap_or(0)],
             critical: vec![0.0; units],
+            bent: vec![L::QUADRATIC; units],
+            damping: 1.0,
             active: Vec::new(),
             earlier: None,
             largest: 0.0,
@@ -80,6 +87,7 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         }
         let strong = lambda - (self.lambda - lambda).abs();
         self.extrapolate(lambda);
+        self.reweigh(1.0);
         if !self.penalty.is_convex() {
             // Else a unit could enter only because its active twin has not yet moved, and stay.
             self.pass();
@@ -105,7 +113,7 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
             let columns = self.penalty.columns(unit as usize);
             let coefficients = &mut self.scores[..columns.len()];
             coefficients.copy_from_slice(&self.parameters[columns.clone()]);
-            solution.df += self.penalty.df(unit as usize, coefficients);
+            solution.df += self.penalty.df(unit as usize, coefficients, L::BOUND);
             self.penalty.to_coefficients(unit as usize, coefficients);
             for (column, &coefficient) in columns.zip(&*coefficients).filter(|(_, b)| **b != 0.0) {
                 solution.columns.push(column as u32);
@@ -150,9 +158,13 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
 
     /// Passes over the active units until none moves by over the tolerance, or `passes` are spent.
     fn descend(&mut self, tolerance: f64, passes: &mut usize, control: &Control) -> Result<bool> {
-        let mut anderson = Anderson::default();
+        let (mut anderson, most) = (Anderson::default(), *passes);
         while let Some(left) = passes.checked_sub(1) {
             *passes = left;
+            if !L::QUADRATIC && (most - left) % STALE == 0 {
+                self.reweigh(self.damping.sqrt());
+                anderson = Anderson::default();
+            }
             control.advance(0)?;
             let start = self.active_parameters();
             if self.pass() <= tolerance {
@@ -182,10 +194,41 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         }
     }
 
-    /// Returns the largest move.
     fn pass(&mut self) -> f64 {
-        let moves = (0..self.active.len()).map(|place| self.update(self.active[place]));
-        moves.fold(0.0, f64::max).max(self.loss.refit())
+        self.sweep(&self.active.clone())
+    }
+
+    /// Updates these active units. Returns the largest move.
+    fn sweep(&mut self, units: &[u32]) -> f64 {
+        let start = (!L::QUADRATIC).then(|| (self.objective(), self.point()));
+        let moves = units.iter().map(|&unit| self.update(unit));
+        let largest = moves.fold(0.0, f64::max).max(self.loss.refit());
+        let Some((objective, start)) = start else { return largest };
+        // The quadratic can overshoot the loss. Then the step is halved, and later ones are shorter.
+        let mut halvings = 0;
+        while halvings < 40 && !self.is_under(objective + 1e-12 * objective.abs()) {
+            let mut point = self.point();
+            carry_on(&mut point.parameters, &start.parameters, -0.5);
+            carry_on(&mut point.state, &start.state, -0.5);
+            self.restore(&point);
+            halvings += 1;
+        }
+        if halvings > 0 {
+            self.reweigh(1.5 * self.damping);
+        }
+        largest
+    }
+
+    fn is_under(&mut self, objective: f64) -> bool {
+        self.objective() <= objective
+    }
+
+    fn reweigh(&mut self, damping: f64) {
+        if !L::QUADRATIC {
+            self.damping = damping;
+            self.loss.reweigh(damping);
+            self.bent.fill(false);
+        }
     }
 
     /// Checks the units whose last critical lambda is `chosen`, and lets in those that should move,
@@ -197,14 +240,12 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
             return 0.0;
         }
         entering.sort_by(|&a, &b| self.critical[b as usize].total_cmp(&self.critical[a as usize]));
-        let mut largest = 0f64;
-        for unit in entering {
-            largest = largest.max(self.update(unit));
+        for &unit in &entering {
             self.critical[unit as usize] = ACTIVE;
-            self.active.push(unit);
         }
+        self.active.extend(&entering);
         self.active.sort_unstable();
-        largest.max(self.loss.refit())
+        self.sweep(&entering)
     }
 
     /// Renews the critical lambdas that are `chosen`, in parallel. Returns their units.
@@ -227,6 +268,12 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
     #[inline]
     fn update(&mut self, unit: u32) -> f64 {
         let columns = self.penalty.columns(unit as usize);
+        if !L::QUADRATIC
+            && !std::mem::replace(&mut self.bent[unit as usize], true)
+            && let Some(local) = self.loss.local(columns.clone())
+        {
+            self.penalty.bend(unit as usize, &local);
+        }
         let scores = &mut self.scores[..columns.len()];
         self.loss.scores(columns.start, scores);
         let moved =
@@ -280,5 +327,6 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
             own.copy_from_slice(rest.split_off(..own.len()).expect("one for each column"));
         }
         self.loss.state().copy_from_slice(&point.state);
+        self.loss.restored();
     }
 }

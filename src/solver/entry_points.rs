@@ -12,7 +12,7 @@ use crate::penalty::Penalty;
 const TASK: usize = 4096;
 const BATCH: usize = 64;
 
-/// `residuals` has a column for each, whitened and orthogonal to the intercept. Single precision is
+/// `residuals` has a column for each, weighted and with a sum of 0. Single precision is
 /// ample for a quantile of the results.
 pub fn find(
     scaled: &Scaled,
@@ -21,9 +21,8 @@ pub fn find(
     control: &Control,
 ) -> Result<Vec<f64>> {
     let count = residuals.ncols();
-    let weighted = residuals.row_iter().zip(scaled.weights()).flat_map(|(row, weight)| {
-        row.iter().map(move |value| (value * weight.sqrt() / scaled.size) as f32)
-    });
+    let weighted =
+        residuals.row_iter().flat_map(|row| row.iter().map(|x| (x / scaled.size) as f32));
     let by_sample: Vec<f32> = weighted.collect();
     let units: Vec<usize> = (0..penalty.units()).collect();
     let task = |unit: usize| penalty.columns(unit).start / TASK;

@@ -4,14 +4,27 @@
 mod anderson;
 mod descent;
 pub mod entry_points;
+mod logistic;
 mod squared;
+mod tilt;
+
+use std::ops::Range;
+use std::sync::Arc;
 
 pub use descent::{Solution, Solver};
+pub use logistic::Logistic;
 pub use squared::Squared;
+pub use tilt::Tilt;
+
+use crate::design::{Local, Scaled};
 
 /// A smooth function of the coefficients of centred, scaled columns, with unpenalized terms of its
-/// own. Its curvature is at most the covariance of the columns.
+/// own. Between calls to `refit`, a loss that is not quadratic acts as a quadratic that touches it.
 pub trait Loss: Send + Sync {
+    const QUADRATIC: bool = true;
+    /// Its curvature is at most this times the covariance of the columns.
+    const BOUND: f64 = 1.0;
+
     /// Minus the gradient, for the columns from `first` on.
     fn scores(&self, first: usize, scores: &mut [f64]);
 
@@ -24,7 +37,27 @@ pub trait Loss: Send + Sync {
     /// After `refit`.
     fn value(&self) -> f64;
 
-    /// All that changes with the coefficients. After `refit` it is an affine function of them, so
-    /// the state of a weighted mean of points is the weighted mean of their states.
+    /// All that changes with the coefficients. The state of a weighted mean of points is the
+    /// weighted mean of their states.
     fn state(&mut self) -> &mut [f64];
+
+    /// After the state was replaced.
+    fn restored(&mut self) {}
+
+    /// Gives the quadratic the curvature that the loss has here, times `damping`.
+    fn reweigh(&mut self, _damping: f64) {}
+
+    /// The columns under that curvature. Ask before the first step along them. None if it is their
+    /// covariance.
+    fn local(&mut self, _columns: Range<usize>) -> Option<Local<'_>> {
+        None
+    }
+}
+
+/// A loss on samples.
+pub trait Regression: Loss {
+    fn scaled(&self) -> &Arc<Scaled>;
+
+    /// How far the unpenalized fit has moved from the null model's, in its basis.
+    fn coordinates(&self) -> &[f64];
 }

@@ -37,6 +37,9 @@ _FIELDS: dict[str, tuple[Any, str]] = {
     "categorical": (str, "Covariates whose numbers are labels."),
     "id_col": (str, "The tables' ID column, if it has an unusual name."),
     "missing_code": (str, "The value that means missing; NA for none."),
+    "family": (options.Family, "gaussian takes a trait with two values as quantitative."),
+    "kinship": (Path, "Relatedness: a GRM, SAIGE's .mtx, KING's .kin0, a pedigree or a matrix."),
+    "loco": (Path, "The _pred.list of regenie's step 1."),
     "pcs": (int, "Add so many principal components of the common variants as covariates."),
     "repeated": (options.Repeated, "Rows with one ID are visits; use their mean residual."),
     "region": (options.Region, "The part of a gene that counts."),
@@ -77,6 +80,9 @@ _FIELDS: dict[str, tuple[Any, str]] = {
     "strength": (float, "Each causal gene's sum of squares, in noise variances."),
     "noise": (options.Noise, "Normal, or t with three degrees of freedom."),
     "missing_rate": (float, "The share of missing calls in a preset."),
+    "prevalence": (float, "Make the traits binary, with this share of cases."),
+    "family_size": (int, "Make a preset of families: two parents and their children."),
+    "heritability": (float, "The polygenic share of the noise in families."),
 }
 _IN_ASSOC = {
     "max_maf": (str, "Frequency caps, with commas between. Default: by test."),

@@ -17,17 +17,20 @@ from raresieve.errors import InputError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.io.shard import fingerprint
 from raresieve.io.weights import read_weights
-from raresieve.methods.conditioning import as_covariates, forced_variants
-from raresieve.methods.joint import empty_model
+from raresieve.methods.conditioning import forced_variants
 from raresieve.methods.members import find_members
+from raresieve.methods.models import by_part, empty_model
+from raresieve.methods.nulls import as_covariates, trait_null
 from raresieve.methods.runs import Fitted, run_traits
-from raresieve.methods.tables import variant_columns
-from raresieve.null_model import Floats, fit_null
+from raresieve.methods.tables import variant_columns, with_odds
+from raresieve.null_model import NullModel
 from raresieve.options import WEIGHTED_TESTS, AssocOptions
 from raresieve.results import Associations
 from raresieve.runtime import Run, log
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 from raresieve.variants import match_variants
+from raresieve.weights import Floats
 
 _DEFAULT_MAF = 0.01
 _OTHER_DEFAULTS = {"granvil": 0.05, "vt": 0.05, "cmc": None}
@@ -60,11 +63,16 @@ def assoc(study: Study, **options: Any) -> pl.DataFrame:
 
     `single` gives a row for each trait and variant. Among other tests, those rows come last.
     """
-    tables = associate(study, **options).tables
+    result = associate(study, **options)
+    tables = result.tables
     if len(tables) > 1:
-        tables["single"] = tables["single"].with_columns(
-            test=pl.lit("single"), p_method=pl.lit("t")
+        binary = [name for name, own in result.run["traits"].items() if "cases" in own]
+        method = (
+            pl.when(pl.col("trait").is_in(binary))
+            .then(pl.lit("saddlepoint"))
+            .otherwise(pl.lit("t"))
         )
+        tables["single"] = tables["single"].with_columns(test=pl.lit("single"), p_method=method)
     return pl.concat(tables.values(), how="diagonal_relaxed")
 
 
@@ -77,8 +85,6 @@ def associate(study: Study, **options: Any) -> Associations:
     finished = run_traits(study, settings, _Tests(study, settings).fit)
     if isinstance(settings.weights, str | PathLike):
         finished.record["inputs"] = [*study.inputs, fingerprint(Path(settings.weights))]
-    elif settings.weights is not None:
-        finished.record["options"]["weights"] = "an array"
     return Associations(*finished)
 
 
@@ -91,10 +97,9 @@ class _Tests:
         study, options = self.study, self.options
         with run.stage("null model", f"{name}: fitting the null model"):
             trait = study.trait(name, run)
-            null = fit_null(trait.values, trait.covariates, options.transform).over(trait.analysed)
+            null = trait_null(study, trait, options.transform)
             if self._forced is not None:
                 null = as_covariates(study, trait, null, self._forced)
-            tester = _core.Tester(empty_model(trait, null, null.residual), null.raw_residual)
         usable = trait.reasons == Reason.USED
         words, reasons = find_members(study, trait)
         records: list[dict[str, Any]] = []
@@ -102,7 +107,7 @@ class _Tests:
 
         with run.stage("tests", f"{name}: testing {trait.values.size:,} samples"):
             for mask, tests, members in self._selections(trait, words, reasons):
-                for test, table in self._genes(tester, trait, tests, members, run):
+                for test, table in self._genes(null, trait, tests, members, run):
                     counted |= table["n_variants"].to_numpy() > 0
                     parts.append(table.with_columns(mask=pl.lit(mask.name), test=pl.lit(test)))
             if parts and not counted.any():
@@ -110,16 +115,22 @@ class _Tests:
             parts = [_controlled(table, records, run) for table in parts]
             if parts:
                 order = ["place", pl.col("test").cast(pl.Enum(options.gene_tests))]
-                tables["tests"] = pl.concat(parts).sort(order, maintain_order=True).select(_COLUMNS)
+                tables["tests"] = (
+                    pl.concat(parts)
+                    .sort(order, maintain_order=True)
+                    .select(*_COLUMNS, pl.exclude(*_COLUMNS, "place"))
+                )
             if "single" in options.test_names:
                 reasons[usable & (reasons == Reason.NO_GENE)] = Reason.TOO_COMMON
-                chosen = np.flatnonzero(usable & (trait.maf <= max(options.caps, default=0.5)))
+                chosen = np.flatnonzero(
+                    usable & (trait.maf <= max(options.caps, default=0.5))
+                ).astype(np.uint32)
                 reasons[chosen] = Reason.USED
                 counted[study.genes.gene[reasons[study.genes.variant] == Reason.USED]] = True
-                table = self._variants(tester, trait, chosen.astype(np.uint32), run)
-                tables["single"] = _controlled(table, records, run)
+                table = self._variants(null, trait, chosen, run)
+                tables["single"] = with_odds(_controlled(table, records, run), trait, chosen, run)
 
-        record = {"weighted": null.weighted, "tests": records}
+        record = {**null.record, "tests": records}
         return Fitted(trait, tables, reasons, study.genes.table["gene"].filter(~counted), record)
 
     def _selections(
@@ -155,7 +166,7 @@ class _Tests:
 
     def _genes(
         self,
-        tester: _core.Tester,
+        null: NullModel,
         trait: Trait,
         tests: list[str],
         members: NDArray[np.bool_],
@@ -165,9 +176,21 @@ class _Tests:
         owners, variants = genes.gene[members], genes.variant[members]
         sizes = np.bincount(owners, minlength=count)
         starts = np.cumulative_sum(sizes, include_initial=True).astype(np.uintp)
-        figures, methods = tester.genes(
-            run.core, (variants, starts), tests, self._weights(trait)[members], self.options.seed
-        )
+        weights = self._weights(trait)[members]
+        figures, methods = np.empty((3, count, len(tests))), np.empty((count, len(tests)), np.uint8)
+        for part in by_part(null, variants, starts):
+            tester = _tester(trait, null.part(part.number))
+            found, how = tester.genes(
+                run.core,
+                (part.variants, part.starts),
+                tests,
+                weights[part.entries],
+                self.options.seed,
+            )
+            figures[:, part.places], methods[part.places] = (
+                np.reshape(found, (3, -1, len(tests))),
+                how.reshape(-1, len(tests)),
+            )
         mac = np.bincount(owners, trait.mac[variants], count).astype(int)
         shared = {
             "place": np.arange(count),
@@ -177,16 +200,19 @@ class _Tests:
         }
         names = pl.Series(_core.Tester.methods())
         for k, test in enumerate(tests):
-            own = dict(
-                zip(("log10p", "beta", "se"), (f[k :: len(tests)] for f in figures), strict=True)
-            )
+            own = dict(zip(("log10p", "beta", "se"), figures[:, :, k], strict=True))
             table = pl.DataFrame(shared | own, nan_to_null=True)
-            yield test, table.with_columns(p_method=names.gather(methods[k :: len(tests)]))
+            table = table.with_columns(p_method=names.gather(methods[:, k]))
+            yield test, with_odds(table, trait, variants, run, starts)
 
     def _variants(
-        self, tester: _core.Tester, trait: Trait, chosen: NDArray[np.uint32], run: Run
+        self, null: NullModel, trait: Trait, chosen: NDArray[np.uint32], run: Run
     ) -> pl.DataFrame:
-        (log10p, beta, se), _ = tester.variants(run.core, chosen)
+        log10p, beta, se = found = np.empty((3, chosen.size))
+        parts = null.parts_of(chosen)
+        for part in np.flatnonzero(np.bincount(parts)).tolist():
+            own = parts == part if null.parts else slice(None)
+            found[:, own], _ = _tester(trait, null.part(part)).variants(run.core, chosen[own])
         called = trait.called[chosen].astype(int)
         figures = pl.DataFrame(
             {"n": called, "beta": beta, "se": se, "log10p": log10p}, nan_to_null=True
@@ -230,6 +256,10 @@ class _Tests:
         weights = np.zeros(sites.height)
         weights[matches["variant"].to_numpy()] = values.gather(matches["entry"]).to_numpy()
         return weights[genes.variant]
+
+
+def _tester(trait: Trait, null: NullModel) -> _core.Tester:
+    return _core.Tester(empty_model(trait, null), null.raw_residual)
 
 
 def _controlled(table: pl.DataFrame, records: list[dict[str, Any]], run: Run) -> pl.DataFrame:

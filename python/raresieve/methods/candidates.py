@@ -13,7 +13,8 @@ from raresieve.masks import MAX_MASKS
 from raresieve.methods.conditioning import fittable
 from raresieve.methods.members import find_members
 from raresieve.options import SelectOptions
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 from raresieve.variants import variant_names
 
 # Rarer variants outside the genes do not compete.

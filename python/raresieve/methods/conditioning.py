@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from raresieve.errors import InputError, TraitError
+from raresieve.errors import InputError
 from raresieve.exclusions import Reason
 from raresieve.filters import listed_names
-from raresieve.null_model import NullModel
 from raresieve.options import Listing
-from raresieve.study import MIN_DF, Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 from raresieve.variants import match_variants, unmatched_entries
 
 #: As covariates, each is a column in memory.
@@ -37,14 +37,3 @@ def forced_variants(study: Study, condition: Listing) -> NDArray[np.uint32] | No
 def fittable(trait: Trait, forced: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """The user's choice outranks FILTER and the missing rate, but a constant cannot be fitted."""
     return forced.compress((trait.mac[forced] > 0) & (trait.reasons[forced] != Reason.REPEATED))
-
-
-def as_covariates(
-    study: Study, trait: Trait, null: NullModel, forced: NDArray[np.uint32] | None
-) -> NullModel:
-    """The null model given the variants, with a residual of variance 1."""
-    calls = study.genotypes.to_numpy([] if forced is None else fittable(trait, forced))
-    null = null.given(np.nan_to_num(calls - np.nanmean(calls[trait.analysed], axis=0)))
-    if null.samples - null.basis.shape[1] < MIN_DF:
-        raise TraitError(f"{null.samples} samples are too few for the variants of --condition")
-    return null

@@ -1,16 +1,22 @@
 """`fit_path`: a whole penalized path on any matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from raresieve import _core, arrays, criteria
+from raresieve import _core, arrays
+from raresieve.criteria import Criteria
 from raresieve.errors import InputError
 from raresieve.genotypes import Genotypes
-from raresieve.null_model import Floats, least_squares
+from raresieve.io.tables import sample_ids
+from raresieve.kinship import Kinship
+from raresieve.null_model import NullModel, fit_binary_null, fit_null
 from raresieve.options import PathOptions, parse_ratio
 from raresieve.paths.problems import (
     Indices,
@@ -22,6 +28,9 @@ from raresieve.paths.problems import (
 )
 from raresieve.paths.solver import Fit, Solver, lambda_grid
 from raresieve.runtime import Run, log, running
+from raresieve.samples import Roster
+from raresieve.traits import is_binary, require_overlap
+from raresieve.weights import Floats
 
 _UNGROUPED = ("lasso", "elastic-net", "ridge")
 # No lambda sets a ridge fit to 0, so its grid starts this far above the lasso's, as glmnet's does.
@@ -42,31 +51,41 @@ class Path:
     covariate_coef: Floats
     covariate_names: list[str]
     df: Floats
+    #: NaN for the binomial family, as `deviance` is for the Gaussian one.
     rss: Floats
+    deviance: Floats
     converged: NDArray[np.bool_]
     samples: int
+    #: `end of path`, or `saturated` if a logistic path stopped short of the last lambda.
+    ending: str
 
     def __repr__(self) -> str:
         return f"Path({self.lambdas.size} lambdas, {self.converged.sum()} converged)"
 
     @property
     def aic(self) -> Floats:
-        return np.array(np.vectorize(criteria.aic)(self.rss, self.df, self.samples))
+        return self._criterion(Criteria.aic)
 
     @property
     def bic(self) -> Floats:
-        return np.array(np.vectorize(criteria.bic)(self.rss, self.df, self.samples))
+        return self._criterion(Criteria.bic)
 
     @property
     def ebic(self) -> Floats:
-        columns = self.coef.shape[0] + len(self.covariate_names)
-        return np.array(np.vectorize(criteria.ebic)(self.rss, self.df, self.samples, columns))
+        return self._criterion(Criteria.ebic)
+
+    def _criterion(self, formula: Callable[[Criteria, float, float], float]) -> Floats:
+        binary = bool(np.isnan(self.rss).all())
+        criteria = Criteria(self.samples, self.coef.shape[0] + len(self.covariate_names), binary)
+        losses = self.deviance if binary else self.rss
+        return np.array([formula(criteria, *own) for own in zip(losses, self.df, strict=True)])
 
 
 @dataclass(frozen=True)
 class _Columns:
     problem: Problem
-    means: Floats
+    #: The value of X at which the problem's column is 0.
+    origins: Floats
     #: -1 where the problem counts the other allele than X does.
     signs: Floats
 
@@ -77,6 +96,7 @@ def fit_path(
     groups: Any = None,
     *,
     covariates: Any = None,
+    kinship: Any = None,
     lambdas: Any = None,
     **options: Any,
 ) -> Path:
@@ -84,6 +104,7 @@ def fit_path(
 
     `X` is `Genotypes`, or any dense or sparse matrix. `groups` names each column's gene; a column
     with None is a group of one. The covariates and an intercept are not penalized.
+    `kinship` is a dense or sparse matrix in the order of the samples.
     """
     settings = PathOptions(**options)
     if groups is None and settings.penalty not in _UNGROUPED:
@@ -95,7 +116,7 @@ def fit_path(
     centred, dropped = table.independent(np.ones(samples, dtype=bool))
     kept = [k for k, name in enumerate(table.names) if name not in dropped]
     with running(settings.threads) as run:
-        null = least_squares(trait, centred)
+        null = _null(trait, centred, [table.names[k] for k in kept], kinship, settings)
         columns = _columns(matrix, *arrays.group_columns(groups, count), settings, run)
         solver = Solver(columns.problem, null, run, settings.tol, settings.max_passes)
         if lambdas is None:
@@ -110,20 +131,40 @@ def fit_path(
     if failed := sum(not fit.converged for fit in fits):
         log.warning("%d of %d lambdas did not converge; see .converged", failed, len(fits))
 
-    coordinates = (null.basis.T @ trait + [fit.coordinates for fit in fits]).T
-    covariate_coef = np.linalg.solve(null.basis[:, 1:].T @ centred, coordinates[1:])
-    offsets = columns.means @ coef + table.values[:, kept].mean(axis=0) @ covariate_coef
+    design = np.column_stack([np.ones(samples), centred])
+    fixed = np.linalg.lstsq(design, np.column_stack([null.fitted, null.basis]))[0]
+    fixed = fixed[:, :1] + fixed[:, 1:] @ np.transpose([fit.coordinates for fit in fits])
+    offsets = columns.origins @ coef + table.values[:, kept].mean(axis=0) @ fixed[1:]
+    losses, none = np.array([fit.loss for fit in fits]), np.full(len(fits), np.nan)
     return Path(
         np.array([fit.lambda_ for fit in fits]),
         coef,
-        trait.mean() - offsets,
-        covariate_coef.astype(float),
+        fixed[0] - offsets,
+        fixed[1:].astype(float),
         [table.names[k] for k in kept],
         np.array([fit.df for fit in fits]),
-        np.array([fit.rss for fit in fits]),
+        none if null.risks else losses,
+        losses if null.risks else none,
         np.array([fit.converged for fit in fits]),
         samples,
+        "saturated" if len(fits) < np.size(lambdas) else "end of path",
     )
+
+
+def _null(
+    trait: Floats, covariates: Floats, names: list[str], kinship: Any, options: PathOptions
+) -> NullModel:
+    spectra = []
+    if kinship is not None:
+        roster = Roster("X", sample_ids(pl.int_range(trait.size, eager=True)))
+        spectra = Kinship.of(kinship, roster).spectra(np.ones(trait.size, dtype=bool))
+    if options.family == "gaussian":
+        return fit_null(trait, covariates, None, spectra)
+    if not is_binary(trait):
+        raise InputError("the binomial family needs a y with two values")
+    cases = (trait == trait.max()).astype(float)
+    require_overlap(cases, covariates, names)
+    return fit_binary_null(cases, covariates, kinship=spectra)
 
 
 def _columns(
@@ -139,19 +180,16 @@ def _columns(
         if options.penalty == "perc":
             raise InputError("the penalty perc needs genotypes: from 0 to 2, or NaN")
         problem = Problem.plain(arrays.real_predictors(matrix, order), order, starts, penalty)
-        return _Columns(problem, matrix.mean(axis=0, dtype=float), np.ones(order.size))
+        origins = matrix[0] if isinstance(matrix, np.ndarray) else np.zeros(order.size)
+        return _Columns(problem, origins.astype(float), np.ones(order.size))
     cohort = _core.Cohort(run.core, calls, np.ones(calls.shape[0], dtype=bool))
-    alt, called = calls.allele_counts(run.core)
-    frequency = alt / np.maximum(called, 1)
     if options.penalty == "perc":
-        maf, ratio = (
-            np.minimum(alt, called - alt) / np.maximum(called, 1),
-            parse_ratio(options.ratio),
-        )
+        (_, maf, _), ratio = cohort.counts(), parse_ratio(options.ratio)
         problem = perc_problem(cohort, order, starts, maf, options.tau, ratio, run)
     else:
         problem = genotype_problem(cohort, order, starts, penalty, run)
-    return _Columns(problem, 2 * frequency, np.where(2 * alt <= called, 1.0, -1.0))
+    signs = np.where(cohort.minor_is_alt(np.arange(order.size, dtype=np.uint32)), 1.0, -1.0)
+    return _Columns(problem, 1 - signs, signs)
 
 
 def _solve(
@@ -162,17 +200,21 @@ def _solve(
         raise InputError("lambdas must be a list of positive numbers")
     # A path runs downwards, however its lambdas are listed.
     order = np.argsort(-lambdas, kind="stable")
-    fits, rows, values, ends = [], bytearray(), bytearray(), [0]
-    for first in range(0, order.size, _CHUNK):
-        for fit in solver.fit(lambdas[order[first : first + _CHUNK]]):
-            _, variants, own = columns.problem.by_variant(fit.columns, fit.coefficients)
-            rows += variants.data
-            values += (own * columns.signs[variants]).data
-            ends.append(ends[-1] + variants.size)
-            fits.append(fit._replace(columns=np.empty(0, np.uint32), coefficients=np.empty(0)))
+    fits: list[Fit] = []
+    rows, values, ends = bytearray(), bytearray(), [0]
+    chunks = (solver.fit(lambdas[order[k : k + _CHUNK]]) for k in range(0, order.size, _CHUNK))
+    for fit in chain.from_iterable(chunks):
+        if fits and solver.is_saturated(fit):
+            order = order[: len(fits)]
+            break
+        _, variants, own = columns.problem.by_variant(fit.columns, fit.coefficients)
+        rows += variants.data
+        values += (own * columns.signs[variants]).data
+        ends.append(ends[-1] + variants.size)
+        fits.append(fit._replace(columns=np.empty(0, np.uint32), coefficients=np.empty(0)))
     starts = np.array(ends, dtype=np.int32 if ends[-1] < 2**31 else np.int64)
     parts = np.frombuffer(values), np.frombuffer(rows, np.int32), starts
-    coef = sparse.csc_array(parts, shape=(columns.means.size, order.size))
+    coef = sparse.csc_array(parts, shape=(columns.signs.size, order.size))
     coef.eliminate_zeros()
     coef.sort_indices()
     if np.all(np.diff(order) > 0):

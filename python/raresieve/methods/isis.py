@@ -1,16 +1,18 @@
 """Group SIS, and procedures 1 and 2 of group ISIS (Niu, Hao and An 2011)."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+
+import numpy as np
 
 from raresieve import _core
 from raresieve.methods.candidates import Candidates
-from raresieve.methods.joint import empty_model
+from raresieve.methods.models import Models, by_part
 from raresieve.methods.outcome import Search, Step
 from raresieve.methods.penalized import Kept, Penalized
 from raresieve.null_model import NullModel
 from raresieve.options import SelectOptions
 from raresieve.runtime import Run
-from raresieve.study import MIN_DF, Trait
+from raresieve.traits import MIN_DF, Trait
 
 DEFAULT_SIZE = 12
 DEFAULT_ROUNDS = 10
@@ -25,13 +27,21 @@ class Isis:
         options: SelectOptions,
         run: Run,
     ) -> None:
-        self.trait, self.null, self.options, self.run = trait, null, options, run
+        self.options, self.run = options, run
         self.steps: list[Step] = []
-        self._restart([])
+        self.models = Models(trait, null, run, whole=True)
         variants, starts = candidates.subset(None)
         self.count = starts.size - 1
         within = options.within, options.per_gene, options.size_correction
-        self.ranking = _core.Ranking(run.core, self.model, variants, starts, within)
+        self.rankings = [
+            (
+                part,
+                _core.Ranking(
+                    run.core, self.models[part.number], part.variants, part.starts, within
+                ),
+            )
+            for part in by_part(null, variants, starts)
+        ]
 
     def sis(self) -> Search:
         """The best genes, each fitted alone."""
@@ -42,9 +52,9 @@ class Isis:
         """The best gene given those before it, whose variants stay as they were chosen."""
         size = min(self.options.size or DEFAULT_SIZE, self.count)
         chosen: dict[int, list[int]] = {}
-        while len(chosen) < size and self.model.df >= MIN_DF:
+        while len(chosen) < size and self.models.df >= MIN_DF:
             best = self._screen(len(chosen) + 1, chosen, 1)
-            self._enter(best.values())
+            self.models.terms += best.values()
             chosen |= best
         whole = len(chosen) == size
         ending = "size reached" if whole else "model full"
@@ -64,22 +74,21 @@ class Isis:
             if kept.keys().isdisjoint(new):
                 ending = "stable"
                 break
-            self._restart(kept.values())
-            if self.model.df < MIN_DF:
+            self.models.terms = list(map(list, kept.values()))
+            if self.models.df < MIN_DF:
                 ending = "model full"
                 break
         return penalized.report(rounds, self.steps, ending, converged=ending == "stable")
 
     def _screen(self, number: int, skip: Collection[int], count: int) -> dict[int, list[int]]:
         """The best genes with their variants, recorded as additions of this round."""
-        best = self.ranking.best(self.run.core, self.model, list(skip), count, self.options.seed)
+        best = []
+        for part, ranking in self.rankings:
+            own = np.flatnonzero(np.isin(part.places, list(skip))).tolist()
+            found = ranking.best(
+                self.run.core, self.models[part.number], own, count, self.options.seed
+            )
+            best += [(int(part.places[gene]), score, variants) for gene, score, variants in found]
+        best = sorted(best, key=lambda own: (round(own[1], 11), own[0]))[:count]
         self.steps += [Step(number, "add", gene, score=score) for gene, score, _ in best]
         return {gene: variants for gene, _, variants in best}
-
-    def _restart(self, genes: Iterable[Iterable[int]]) -> None:
-        self.model = empty_model(self.trait, self.null, self.null.residual)
-        self._enter(genes)
-
-    def _enter(self, genes: Iterable[Iterable[int]]) -> None:
-        for variants in genes:
-            self.model.add_whole(self.run.core, list(variants))

@@ -1,48 +1,50 @@
 """One trait's joint model, addressed by candidate. Evidence is minus log10 p."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from raresieve import _core
 from raresieve.methods.candidates import Candidates
-from raresieve.null_model import Floats, NullModel
+from raresieve.methods.models import Models, by_part, least_df
+from raresieve.null_model import NullModel
 from raresieve.runtime import Run
-from raresieve.study import MIN_DF, Trait
-
-
-def empty_model(trait: Trait, null: NullModel, residual: Floats) -> _core.Model:
-    return _core.Model(trait.cohort, null.weights, null.basis, residual)
-
-
-def least_df(empty: _core.Model) -> float:
-    """A model takes no more terms once it has only so many degrees of freedom left."""
-    return max(MIN_DF - 1, empty.df / 4)
+from raresieve.traits import Trait
+from raresieve.weights import Floats
 
 
 class JointModel:
     def __init__(self, trait: Trait, null: NullModel, candidates: Candidates, run: Run) -> None:
         self.trait, self.candidates = trait, candidates
-        self._runtime = run.core
-        self._model = empty_model(trait, null, null.residual)
-        self._screen, (alone, exact) = _core.Screen.start(
-            run.core, self._model, candidates.variants, candidates.starts, candidates.masks
-        )
+        self._runtime, self._least_df = run.core, least_df(null)
+        self._models, self._empty = Models(trait, null, run), Models(trait, null, run)
         #: Each candidate's evidence given the covariates only, and whether it is exact.
-        self.alone: Floats = alone
-        self.alone_is_exact: NDArray[np.bool_] = exact
+        self.alone, self.alone_is_exact = (
+            np.zeros(len(candidates)),
+            np.zeros(len(candidates), dtype=bool),
+        )
+        # Each part of the null model has a screen, which numbers its own candidates.
+        self._screens: dict[int, _core.Screen] = {}
+        self._parts, self._numbers = np.zeros((2, len(candidates)), dtype=int)
+        for part, places, entries, variants, starts in by_part(
+            null, candidates.variants, candidates.starts
+        ):
+            masks = candidates.masks[entries] if candidates.masks.size else candidates.masks
+            self._screens[part], scan = _core.Screen.start(
+                run.core, self._models[part], variants, starts, masks
+            )
+            self.alone[places], self.alone_is_exact[places] = scan
+            self._parts[places], self._numbers[places] = part, np.arange(places.size)
         self.terms: list[int] = []
         self._known: dict[tuple[int, frozenset[int]], float] = {}
-        self._null, self._least_df = null, least_df(self._model)
         if candidates.forced:
             for single in range(candidates.genes.size, len(candidates)):
                 self.add(single)
 
     @property
     def is_full(self) -> bool:
-        return self._model.df <= self._least_df
+        return self._models.df <= self._least_df
 
     @property
     def free_terms(self) -> list[int]:
@@ -50,18 +52,23 @@ class JointModel:
         return [t for t in self.terms if self.candidates.is_gene(t) or not self.candidates.forced]
 
     def add(self, candidate: int) -> None:
-        self._model.add(self._runtime, self.candidates.members(candidate))
+        self._models.terms.append(self.candidates.members(candidate))
         self.terms.append(candidate)
 
     def remove(self, term: int) -> None:
-        self._model.remove(self._runtime, self.terms.index(term))
+        del self._models.terms[self.terms.index(term)]
         self.terms.remove(term)
 
     def scan(self, seed: int) -> tuple[Floats, NDArray[np.bool_]]:
         """The evidence of all candidates given the terms, and where it is exact."""
-        if not self.terms:
-            return self.alone.copy(), self.alone_is_exact.copy()
-        return self._screen.scan(self._runtime, self._model, self.terms, seed)
+        evidence, exact = self.alone.copy(), self.alone_is_exact.copy()
+        for part, screen in self._screens.items() if self.terms else ():
+            own, skip = (
+                self._parts == part,
+                [self._numbers[t] for t in self.terms if self._parts[t] == part],
+            )
+            evidence[own], exact[own] = screen.scan(self._runtime, self._models[part], skip, seed)
+        return evidence, exact
 
     def evidence(self, candidates: Sequence[int], without: int | None = None) -> list[float]:
         """Exact, given the terms other than `without`. A term is not conditioned on itself."""
@@ -71,9 +78,14 @@ class JointModel:
         new = {
             key: term for key, term in zip(keys, left_out, strict=True) if key not in self._known
         }
-        queries = [(candidate, self._place(term)) for (candidate, _), term in new.items()]
-        answers = self._screen.exact(self._runtime, self._model, queries)
-        self._known.update(zip(new, answers, strict=True))
+        asked = list(new)
+        for screen, model, places, numbers in self._divided([candidate for candidate, _ in asked]):
+            queries = [
+                (number, self._place(new[asked[k]]))
+                for k, number in zip(places, numbers, strict=True)
+            ]
+            answers = screen.exact(self._runtime, model, queries)
+            self._known.update(zip((asked[k] for k in places), answers, strict=True))
         return [self._known[key] for key in keys]
 
     def evidence_beside(self, term: int, other: int) -> float:
@@ -87,17 +99,21 @@ class JointModel:
 
     def restored(self, candidates: Sequence[int]) -> tuple[Floats, Floats]:
         """Rough evidence given all terms; and, in a row for each term, given all but that one."""
-        places = [None, *range(len(self.terms))]
-        rough = np.array(self._screen.rough(self._runtime, self._model, candidates, places))
+        terms = [None, *range(len(self.terms))]
+        rough = np.empty((len(terms), len(candidates)))
+        for screen, model, places, numbers in self._divided(candidates):
+            rough[:, places] = screen.rough(self._runtime, model, numbers, terms)
         return rough[0], rough[1:]
 
     def drivers(self, candidate: int) -> list[int]:
         """Given the terms other than itself."""
         place = self._place(candidate if candidate in self.terms else None)
-        return self._model.drivers(self._runtime, self.candidates.members(candidate), place)
+        members = self.candidates.members(candidate)
+        return self._models.of(members).drivers(self._runtime, members, place)
 
     def drivers_alone(self, candidate: int) -> list[int]:
-        return self._empty.drivers(self._runtime, self.candidates.members(candidate), None)
+        members = self.candidates.members(candidate)
+        return self._empty.of(members).drivers(self._runtime, members, None)
 
     def equal_columns(self, variants: Sequence[int], among: Sequence[int]) -> dict[int, int]:
         """Each of `among` that has the same calls as any of `variants`, with the first such."""
@@ -108,9 +124,19 @@ class JointModel:
         pairs = zip(alike.tolist(), hashes[len(variants) :], strict=True)
         return {variant: first[hashed] for variant, hashed in pairs if hashed in first}
 
-    @cached_property
-    def _empty(self) -> _core.Model:
-        return empty_model(self.trait, self._null, self._null.residual)
+    def _divided(
+        self, candidates: Sequence[int]
+    ) -> Iterator[tuple[_core.Screen, _core.Model, list[int], list[int]]]:
+        """For each part: the places of its own among these candidates, and their numbers in it."""
+        listed = np.array(candidates, dtype=int)
+        for part in np.unique(self._parts[listed]).tolist():
+            places = np.flatnonzero(self._parts[listed] == part)
+            yield (
+                self._screens[part],
+                self._models[part],
+                places.tolist(),
+                self._numbers[listed[places]].tolist(),
+            )
 
     def _place(self, term: int | None) -> int | None:
         return None if term is None else self.terms.index(term)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raresieve.exclusions import Reason, Reasons
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 
 
 class Members(NamedTuple):

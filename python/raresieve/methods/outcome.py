@@ -9,7 +9,7 @@ import numpy as np
 
 from raresieve.methods.joint import JointModel
 from raresieve.methods.rivals import Contest, contests, explanations
-from raresieve.null_model import Floats
+from raresieve.weights import Floats
 
 # The share of the error rate spent on chance findings. The rest is kept for the other way to be
 # wrong: naming a gene that shares carriers with the true one.

@@ -23,7 +23,7 @@ from raresieve.paths.problems import (
 )
 from raresieve.paths.solver import Solver
 from raresieve.runtime import Run, log
-from raresieve.study import Trait
+from raresieve.traits import Trait
 
 # Under these a gene's variants are all in or all out, so they pick no drivers.
 _WHOLE_GENES = ("group-lasso", "group-mcp", "group-scad")

@@ -1,6 +1,6 @@
 """What `select` and `assoc` share: going through the traits, and the record of the run."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.options import Options
 from raresieve.runtime import Run, log, running
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
                 continue
             empty = exclusions.rows("gene", fitted.empty_genes, "no usable variant", name)
             own = [fitted.trait.excluded, empty]
-            records[name] = {"counts": _counts(study, fitted, own), **fitted.record}
+            records[name] = (
+                {"counts": _counts(study, fitted, own)} | fitted.trait.record | fitted.record
+            )
             reasons[name] = fitted.reasons
             excluded += own
             for key, table in fitted.tables.items():
@@ -72,19 +75,28 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
     }
     excluded += exclusions.variant_rows(reasons, study.genotypes.sites)
     return Finished(
-        {key: pl.concat(parts) for key, parts in tables.items()}, pl.concat(excluded), record
+        {key: _stacked(parts) for key, parts in tables.items()}, pl.concat(excluded), record
     )
 
 
 def _recorded(options: Options) -> dict[str, Any]:
-    """A long list of IDs is no setting to keep."""
-    values = {field.name: getattr(options, field.name) for field in fields(options)}
-    long = (
-        k
-        for k, v in values.items()
-        if isinstance(v, Sized) and not isinstance(v, str) and len(v) > 100
-    )
-    return values | {name: f"a list of {len(values[name])}" for name in long}
+    """An array or a long list of IDs is no setting to keep."""
+
+    def short(value: Any) -> Any:
+        if hasattr(value, "shape") and np.prod(value.shape) > 10:
+            return "an array"
+        return (
+            f"a list of {len(value)}"
+            if isinstance(value, list | tuple) and len(value) > 100
+            else value
+        )
+
+    return {field.name: short(getattr(options, field.name)) for field in fields(options)}
+
+
+def _stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Binary traits have further columns."""
+    return pl.concat(tables, how="diagonal").select(max((own.columns for own in tables), key=len))
 
 
 def _counts(study: Study, fitted: Fitted, own: list[pl.DataFrame]) -> dict[str, dict[str, int]]:

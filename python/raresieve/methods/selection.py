@@ -10,19 +10,22 @@ from numpy.typing import NDArray
 
 from raresieve import _core
 from raresieve.methods.candidates import Candidates, find_candidates
-from raresieve.methods.conditioning import as_covariates, forced_variants
+from raresieve.methods.conditioning import forced_variants
 from raresieve.methods.isis import Isis
 from raresieve.methods.joint import JointModel
+from raresieve.methods.nulls import as_covariates, trait_null
 from raresieve.methods.outcome import Search, assess
 from raresieve.methods.penalized import Penalized
 from raresieve.methods.runs import Fitted, run_traits
 from raresieve.methods.sieve import Sieve
 from raresieve.methods.tables import gene_table, variant_table
-from raresieve.null_model import Floats, NullModel, fit_null
-from raresieve.options import SelectOptions
+from raresieve.null_model import NullModel
+from raresieve.options import SelectOptions, require
 from raresieve.results import Result
 from raresieve.runtime import Run, log
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
+from raresieve.weights import Floats
 
 _STEP_SCHEMA = {
     "round": pl.Int64,
@@ -38,6 +41,9 @@ def select(study: Study, method: str = "sieve", **options: Any) -> Result:
     settings = SelectOptions(**{**options, "method": method})
     settings = replace(settings, max_maf=settings.max_maf or study.options.max_maf)
     study.require_genes()
+    require(
+        not study.loco or settings.criterion != "cv", "criterion", "another than cv with --loco"
+    )
     forced = forced_variants(study, settings.condition)
     tables, excluded, record = run_traits(
         study, settings, partial(_select_trait, study, settings, forced)
@@ -51,7 +57,7 @@ def _select_trait(
 ) -> Fitted:
     with run.stage("null model", f"{name}: fitting the null model"):
         trait = study.trait(name, run)
-        null = fit_null(trait.values, trait.covariates, options.transform).over(trait.analysed)
+        null = trait_null(study, trait, options.transform)
         candidates = find_candidates(study, trait, options, forced)
     sizes = f"{candidates.genes.size:,} genes in {trait.values.size:,} samples"
     with run.stage("screen", f"{name}: screening {sizes}"):
@@ -83,7 +89,7 @@ def _select_trait(
     record = {
         "single_variant_candidates": len(candidates) - candidates.genes.size,
         "selected": int(genes["selected"].sum()),
-        "weighted": null.weighted,
+        **null.record,
         "threshold_log10p": outcome.threshold,
         "inflation": {
             "alone": _inflation(model.alone[:count]),

@@ -5,8 +5,8 @@ import numpy as np
 from raresieve.methods.joint import JointModel
 from raresieve.methods.outcome import POOL_FROM, Outcome, Search, Step, Thresholds, conclude
 from raresieve.methods.rivals import Contest, contests, handicap
-from raresieve.null_model import Floats
 from raresieve.options import SelectOptions
+from raresieve.weights import Floats
 
 DEFAULT_ROUNDS = 50
 # Between scans, candidates this far under the threshold are still followed.

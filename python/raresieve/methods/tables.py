@@ -5,15 +5,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.genes import Genes
-from raresieve.methods.joint import JointModel, empty_model, least_df
+from raresieve.methods.joint import JointModel
+from raresieve.methods.models import Models, least_df
 from raresieve.methods.outcome import Outcome
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
-from raresieve.study import Study, Trait
+from raresieve.study import Study
+from raresieve.traits import Trait
 from raresieve.variants import variant_names
 
 # Further drivers are fitted one at a time, like the other variants.
 _MAX_FITTED = 1000
+_NORMAL_95 = 1.959964
 
 
 def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> pl.DataFrame:
@@ -37,12 +40,13 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
 
     rank = sparse({term: place for place, term in enumerate(selected, 1)}, pl.Int64)
     causes = {gene: str(names[term]) for gene, term in outcome.explained_by.items()}
+    carriers = carrier_counts(trait, candidates.variants, starts, run)
     tested = pl.DataFrame(
         {
             "gene": names[:count],
             "n_variants": np.diff(bounds),
             "mac": np.diff(allele_sums[bounds]),
-            "carriers": trait.cohort.carriers(run.core, candidates.variants, starts),
+            "carriers": carriers.pop("carriers"),
             "selected": rank.is_not_null(),
             "rank": rank,
             "log10p": model.alone[:count],
@@ -50,10 +54,13 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
             "explained_by": sparse(causes, pl.String),
             "tied_with": tied(genes=True),
             "tied_variants": tied(genes=False),
+            **carriers,
         }
     )
     table = study.genes.table.join(tested, "gene", "left", maintain_order="left")
-    counts = pl.col("n_variants", "mac", "carriers", "selected").cast(pl.Int64).fill_null(0)
+    counts = (
+        pl.col("n_variants", "mac", "carriers", "selected", *carriers).cast(pl.Int64).fill_null(0)
+    )
     return table.with_columns(counts)
 
 
@@ -73,17 +80,21 @@ def variant_table(
         [variant for own in members.values() for variant in own],
     )
     drivers = {term: [first[variant] for variant in own] for term, own in outcome.drivers.items()}
-    raw = empty_model(trait, null, null.raw_residual)
+    raw = Models(trait, null, run, raw=True)
     fitted = list(dict.fromkeys(driver for own in drivers.values() for driver in own))
-    fitted = fitted[: min(_MAX_FITTED, int(raw.df - least_df(raw)))]
-    for driver in fitted:
-        raw.add(run.core, [driver])
-    joint = {driver: raw.effects(run.core, [driver], k)[0] for k, driver in enumerate(fitted)}
+    fitted = fitted[: min(_MAX_FITTED, int(null.samples - null.basis.shape[1] - least_df(null)))]
+    raw.terms = [[driver] for driver in fitted]
+    joint = {
+        driver: raw.of([driver]).effects(run.core, [driver], k)[0]
+        for k, driver in enumerate(fitted)
+    }
 
     rows = []
     for term, variants in members.items():
         gene = candidates.names[term] if candidates.is_gene(term) else None
-        for variant, effect in zip(variants, raw.effects(run.core, variants, None), strict=True):
+        for variant, effect in zip(
+            variants, raw.of(variants).effects(run.core, variants, None), strict=True
+        ):
             twin = first.get(variant, variant)
             is_driver = twin in drivers[term]
             shrunk = outcome.search.coefficients.get(
@@ -97,7 +108,7 @@ def variant_table(
     table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
 
     twins = study.genotypes.sites.select(pl.all().gather(table["twin"]))
-    return table.select(
+    described = table.select(
         "gene",
         *variant_columns(study, trait, table["index"].to_numpy()),
         pl.col("beta", "se").fill_nan(None),
@@ -106,6 +117,45 @@ def variant_table(
         "penalized_beta",
         *_labels(study.genes, table.select("gene", row="index")),
     )
+    return with_odds(described, trait, table["index"].to_numpy(), run)
+
+
+def carrier_counts(
+    trait: Trait, variants: NDArray[np.uint32], starts: NDArray[np.uintp], run: Run
+) -> dict[str, NDArray[np.int64]]:
+    """`carriers` of each set, and for a binary trait `case_carriers` and `control_carriers`."""
+    among = trait.analysed if trait.cases is None else trait.cases
+    everyone, cases = (
+        own.astype(np.int64) for own in trait.cohort.carriers(run.core, variants, starts, among)
+    )
+    split = (
+        {}
+        if trait.cases is None
+        else {"case_carriers": cases, "control_carriers": everyone - cases}
+    )
+    return {"carriers": everyone, **split}
+
+
+def with_odds(
+    table: pl.DataFrame,
+    trait: Trait,
+    variants: NDArray[np.uint32],
+    run: Run,
+    starts: NDArray[np.uintp] | None = None,
+) -> pl.DataFrame:
+    """For a binary trait, adds the odds ratio of `beta` with its 95% interval, and the carriers.
+
+    Each row is a variant, or with `starts` a set of them.
+    """
+    if trait.cases is None:
+        return table
+    starts = np.arange(variants.size + 1, dtype=np.uintp) if starts is None else starts
+    counts = pl.DataFrame(carrier_counts(trait, variants, starts, run)).drop("carriers")
+    beta, reach = pl.col("beta"), _NORMAL_95 * pl.col("se")
+    odds = table.with_columns(
+        odds_ratio=beta.exp(), or_low=(beta - reach).exp(), or_high=(beta + reach).exp()
+    )
+    return odds.hstack(counts)
 
 
 def _labels(genes: Genes, rows: pl.DataFrame) -> list[pl.Series]:

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from raresieve import criteria
-from raresieve.null_model import Floats, NullModel
+from raresieve.criteria import Criteria
+from raresieve.errors import TraitError
+from raresieve.logistic import deviance
+from raresieve.null_model import NullModel
 from raresieve.paths.problems import Problem
 from raresieve.paths.solver import Fit, Solver, lambda_grid
 from raresieve.runtime import Run
+from raresieve.weights import Floats, Weights
 
 #: Tight enough that the order of the samples cannot change a selection.
 TOLERANCE = 1e-7
@@ -44,14 +46,32 @@ class Choice:
 def permutation_lambda(
     solver: Solver, null: NullModel, order: NDArray[np.intp], seed: int
 ) -> float:
-    """`order` lists the analysed samples in an order that does not depend on the files."""
+    """From permuted residuals, or for binary traits and relatives from draws of the null model.
+
+    `order` lists the analysed samples in an order that does not depend on the files.
+    """
     rng = np.random.default_rng([seed, 2])
-    shuffled = np.zeros((null.residual.size, PERMUTATIONS))
-    shuffled[order] = rng.permuted(np.tile(null.residual[order], (PERMUTATIONS, 1)), axis=1).T
-    shuffled -= null.basis @ (null.basis.T @ shuffled)
-    shuffled *= np.linalg.norm(null.residual) / np.linalg.norm(shuffled, axis=0)
+    draws = np.zeros((null.residual.size, PERMUTATIONS))
+    weights, basis, chances = null.weights, null.basis, null.chances
+    if chances is not None:
+        weights = Weights(chances * (1 - chances))
+        basis, own = weights.basis(basis[:, 1:]), chances[order, None]
+        draws[order] = ((rng.random((order.size, PERMUTATIONS)) < own) - own) / (own * (1 - own))
+    elif weights.families:
+        draws[order] = rng.normal(size=(order.size, PERMUTATIONS))
+        draws = weights.colour(draws)
+    else:
+        whitened = (np.sqrt(weights.diagonal) * null.residual)[order]
+        draws[order] = rng.permuted(np.tile(whitened, (PERMUTATIONS, 1)), axis=1).T
+        draws = weights.colour(draws)
+    draws = weights.residual(draws, basis)
+    weighted = weights.times(draws)
+    if chances is None:
+        weighted *= np.sqrt(
+            null.residual @ null.weighted_residual / np.einsum("ik,ik->k", draws, weighted)
+        )
     # A new draw exceeds the k-th largest of N with the chance k / (N + 1).
-    return float(np.sort(solver.entry_points(shuffled))[-int(LEVEL * (PERMUTATIONS + 1))])
+    return float(np.sort(solver.entry_points(weighted))[-int(LEVEL * (PERMUTATIONS + 1))])
 
 
 class Walk:
@@ -90,18 +110,17 @@ class Walk:
     def by_information(self, criterion: str, screened: int) -> Choice:
         """EBIC counts the `screened` columns, of which this path may have only a few."""
         columns = screened + self.null.basis.shape[1] - 1
-        ebic = partial(criteria.ebic, columns=columns)
-        formulas: dict[str, Callable[..., float]] = {"aic": criteria.aic, "bic": criteria.bic}
-        formula = formulas.get(criterion, ebic)
-        return self._minimize(lambda fit: formula(fit.rss, fit.df, self.null.samples))
+        formula = getattr(Criteria(self.null.samples, columns, bool(self.null.risks)), criterion)
+        return self._minimize(lambda fit: formula(fit.loss, fit.df))
 
     def by_cross_validation(self, order: NDArray[np.intp], seed: int) -> Choice:
-        """The criterion is n log of the mean squared error, which is on the scale of the others."""
-        parts = np.array_split(np.random.default_rng([seed, 3]).permutation(order), FOLDS)
+        """The criterion is the deviance, or n log of the mean squared error, as the others have."""
+        parts = _folds(self.null.weights, np.random.default_rng([seed, 3]).permutation(order))
         folds = [_Fold(self.problem, self.null, part, self.run) for part in parts]
 
         def criterion(fit: Fit) -> float:
-            return order.size * math.log(sum(f.error(fit.lambda_) for f in folds) / order.size)
+            error = sum(fold.error(fit.lambda_) for fold in folds)
+            return error if self.null.risks else order.size * math.log(error / order.size)
 
         return self._minimize(criterion)
 
@@ -126,7 +145,9 @@ class Walk:
             (fit,) = self.solver.fit([lambda_])
             row = {"lambda": fit.lambda_, "genes": self._count(fit), "df": fit.df}
             self.path.append({**row, "converged": fit.converged, "criterion": None})
-            if fit.df - rank > _SATURATED * (self.null.samples - rank):
+            if fit.df - rank > _SATURATED * (self.null.samples - rank) or self.solver.is_saturated(
+                fit
+            ):
                 self.saturated = True
                 return
             if fit.converged:
@@ -140,18 +161,40 @@ class Walk:
         return Choice(fit, self.path, ending or cause, at_end and not ending)
 
 
+def _folds(weights: Weights, shuffled: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """A family goes where its first member in the shuffled order does."""
+    places = np.zeros(weights.diagonal.size, dtype=int)
+    places[shuffled] = np.arange(shuffled.size)
+    for members, _ in weights.families:
+        if members.shape[1] > shuffled.size / FOLDS:
+            raise TraitError(
+                "--criterion cv needs a sparse kinship, with no family over a tenth of the samples"
+            )
+        places[members] = places[members].min(axis=1, keepdims=True)
+    # The cuts fall between families, as near as they can to equal sizes.
+    samples = shuffled[np.argsort(places[shuffled], kind="stable")]
+    firsts = [part[0] for part in np.array_split(places[samples], FOLDS)[1:]]
+    return [own for own in np.split(samples, np.searchsorted(places[samples], firsts)) if own.size]
+
+
 class _Fold:
     def __init__(self, problem: Problem, null: NullModel, held: NDArray[np.intp], run: Run) -> None:
         self.predictors, self.null, self.held = problem.predictors, null, held
-        self.solver = Solver(problem, null.without(held), run, 100 * TOLERANCE)
-        kept = null.basis.copy()
-        kept[held] = 0
-        self.to_covariates = np.linalg.pinv(kept, rtol=1e-7)
+        training = null.without(held)
+        self.solver = Solver(problem, training, run, 100 * TOLERANCE)
+        weighted = training.weights.times(null.basis).T
+        self.to_covariates = np.linalg.pinv(weighted @ null.basis, rtol=1e-12) @ weighted
 
     def error(self, lambda_: float) -> float:
-        """The weighted squared error in the held-out samples. Infinite without convergence."""
+        """The held-out deviance or weighted squared error. Infinite without convergence."""
+        null, held = self.null, self.held
         (fit,) = self.solver.fit([lambda_])
         genetic = self.predictors.times(fit.columns, fit.coefficients)
-        left = self.null.residual - np.sqrt(self.null.weights) * genetic
-        errors = left[self.held] - self.null.basis[self.held] @ (self.to_covariates @ left)
-        return float(errors @ errors) if fit.converged else math.inf
+        if not fit.converged:
+            return math.inf
+        if null.risks:
+            log_odds = null.risks.log_odds + genetic + null.basis @ fit.coordinates
+            return deviance(null.risks.cases[held], log_odds[held])
+        left = null.residual - genetic
+        errors = left - null.basis @ (self.to_covariates @ left)
+        return float(errors[held] @ null.weights.times(errors)[held])

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raresieve import _core
-from raresieve.null_model import Floats
 from raresieve.runtime import Run
+from raresieve.weights import Floats
 
 Indices = NDArray[np.uint32]
 Starts = NDArray[np.uintp]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from raresieve import _core
 from raresieve.genotypes import Genotypes
@@ -31,7 +32,7 @@ PRESETS = {
 
 
 def simulate_cohort(
-    shape: Shape, run: Run, *, seed: int, missing_rate: float = 0.0
+    shape: Shape, run: Run, *, seed: int, missing_rate: float = 0.0, family_size: int | None = None
 ) -> tuple[Genotypes, pl.Series]:
     """The genotypes, and each variant's gene."""
     rng = np.random.default_rng([seed, 0])
@@ -41,7 +42,7 @@ def simulate_cohort(
     ends = np.round(np.cumsum(weights) / weights.sum() * (shape.variants - shape.genes))
     sizes = (np.diff(ends, prepend=0) + 1).astype(np.uint32)
     calls = _core.Calls.simulate(
-        run.core, shape.samples, sizes, shape.common_share, missing_rate, seed
+        run.core, (shape.samples, family_size or 1), sizes, shape.common_share, missing_rate, seed
     )
 
     gene = np.repeat(np.arange(shape.genes), sizes)
@@ -60,6 +61,24 @@ def simulate_cohort(
     samples = sample_ids(_numbered("S", shape.samples))
     genotypes = Genotypes(calls, samples, with_counts(sites, calls, run))
     return genotypes, _numbered("GENE", shape.genes).gather(gene)
+
+
+def children_and_fathers(
+    samples: int, family_size: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """A family is a father, a mother and then their children. Samples left over are unrelated."""
+    members = np.arange(samples - samples % family_size)
+    children = members[members % family_size > 1]
+    return children, children - children % family_size
+
+
+def pedigree(ids: pl.Series, family_size: int) -> pl.DataFrame:
+    children, fathers = children_and_fathers(len(ids), family_size)
+    parents = {
+        name: pl.repeat("0", len(ids), eager=True).scatter(children, ids.gather(fathers + k))
+        for k, name in enumerate(("PAT", "MAT"))
+    }
+    return pl.DataFrame({"IID": ids, **parents})
 
 
 def _numbered(prefix: str, count: int) -> pl.Series:

@@ -13,11 +13,11 @@ from raresieve.io.plink import write_pgen
 from raresieve.io.shard import Shard
 from raresieve.options import Preset, SimulateOptions, StudyOptions
 from raresieve.runtime import running
-from raresieve.simulate.cohorts import PRESETS, simulate_cohort
+from raresieve.simulate.cohorts import PRESETS, pedigree, simulate_cohort
 from raresieve.simulate.traits import Simulated, simulate_traits
 
 _TRAIT_FILES = ("truth.tsv", "pheno.tsv", "covar.tsv")
-_COHORT_FILES = ("genotypes.pgen", "genotypes.pvar", "genotypes.psam", "genes.txt")
+_COHORT_FILES = ("genotypes.pgen", "genotypes.pvar", "genotypes.psam", "genes.txt", "pedigree.tsv")
 
 
 def simulate_files(
@@ -32,8 +32,8 @@ def simulate_files(
     """A preset cohort with its traits, or else traits on the given genotypes and genes."""
     if bool(preset) == bool(genotypes) or bool(genotypes) != bool(genes):
         raise InputError("give either --preset, or genotypes and --genes")
-    if genotypes and options.missing_rate:
-        raise InputError("--missing-rate applies only to a --preset")
+    for name in ("missing_rate", "family_size"):
+        options.refuse_unused(name, used=bool(preset), user="a --preset")
     owned = _TRAIT_FILES + (_COHORT_FILES if preset else ())
     with running(options.threads) as run, Folder(out, owned, overwrite).writing() as folder:
         if genes:
@@ -43,13 +43,20 @@ def simulate_files(
         else:
             with run.stage("simulate", f"Simulating the {preset} cohort"):
                 cohort, labels = simulate_cohort(
-                    PRESETS[str(preset)], run, seed=options.seed, missing_rate=options.missing_rate
+                    PRESETS[str(preset)],
+                    run,
+                    seed=options.seed,
+                    missing_rate=options.missing_rate,
+                    family_size=options.family_size,
                 )
                 index = genes_from_labels(labels, cohort.sites)
                 shard = Shard(cohort.calls, cohort.samples, cohort.variants, [])
                 write_pgen(folder / "genotypes", shard, run)
                 sets = pl.DataFrame({"gene": labels, "variant": cohort.variants["id"]})
                 sets.write_csv(folder / "genes.txt", separator="\t", include_header=False)
+                if options.family_size:
+                    families = pedigree(cohort.samples["iid"], options.family_size)
+                    families.write_csv(folder / "pedigree.tsv", separator="\t")
         with run.stage("simulate", "Simulating traits"):
             simulated = simulate_traits(cohort, index, options)
         ids = cohort.samples.select(["fid", "iid"] if cohort.roster.has_fid else "iid").rename(

@@ -1,4 +1,4 @@
-"""Quantitative traits on any genotypes, and the scoring of a selection against their truth."""
+"""Traits on any genotypes, and the scoring of a selection against their truth."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve.covariates import Floats
 from raresieve.errors import InputError
 from raresieve.genes import Genes
 from raresieve.genotypes import Genotypes
 from raresieve.options import SimulateOptions
+from raresieve.simulate.cohorts import children_and_fathers
 from raresieve.variants import variant_names
+from raresieve.weights import Floats
 
 SIGNALS = ("sparse", "burden", "mixed")
 _RARE_MAF = 0.01
@@ -54,6 +55,12 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
         name = f"trait{number + 1}"
         heavy = options.noise == "heavy"
         noise = rng.standard_t(3, samples) / np.sqrt(3) if heavy else rng.normal(size=samples)
+        if options.family_size:
+            polygenic = _polygenic(samples, options.family_size, rng)
+            noise = (
+                np.sqrt(1 - options.heritability) * noise
+                + np.sqrt(options.heritability) * polygenic
+            )
         values = 0.02 * (age - 55) + 0.3 * sex + 0.4 * smoking + noise
         for place, gene in enumerate(rng.choice(eligible, count, replace=False).tolist()):
             signal = SIGNALS[place % 3] if options.signal == "all" else options.signal
@@ -67,6 +74,9 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
             values += scale * genetic
             label = (name, genes.table["gene"][gene], signal)
             rows += [(*label, *pair) for pair in zip(chosen.tolist(), scale * effects, strict=True)]
+        if options.prevalence:
+            # The trait is a liability, and those with the most of it are the cases.
+            values = (values > np.quantile(values, 1 - options.prevalence)).astype(int)
         traits[name] = values
 
     truth = pl.DataFrame(rows, {**_TRUTH_SCHEMA, "beta": pl.Float64}, orient="row")
@@ -82,6 +92,16 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
     )
     covariates = pl.DataFrame({"age": age, "sex": sex, "smoking": smoking})
     return Simulated(pl.DataFrame(traits), covariates, truth)
+
+
+def _polygenic(samples: int, family_size: int, rng: np.random.Generator) -> Floats:
+    """Of variance 1. A child has its parents' mean, and half the variance of its own."""
+    values, (children, fathers) = (
+        rng.normal(size=samples),
+        children_and_fathers(samples, family_size),
+    )
+    values[children] = (values[fathers] + values[fathers + 1]) / 2 + np.sqrt(0.5) * values[children]
+    return values
 
 
 def _effects(
