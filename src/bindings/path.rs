@@ -14,9 +14,8 @@ use crate::numeric::linalg::MatrixRef;
 use crate::penalty::{Bilevel, Family, Group, Penalty, Separable, Shape, SparseGroup, Terms};
 use crate::solver::{Logistic, Regression, Solution, Solver, Squared, Tilt, entry_points};
 
-/// The solution in the columns' own units, the RSS or deviance, the unpenalized coordinates, and
-/// convergence.
-type Fitted = (Solution, f64, Vec<f64>, bool);
+/// With the RSS or deviance, and convergence.
+type Fitted = (Solution, f64, bool);
 type Step<'py> = (Array<'py, u32>, Array<'py, f64>, f64, f64, Vec<f64>, bool);
 
 /// A solver with any loss and penalty.
@@ -33,12 +32,7 @@ impl<L: Regression, P: Penalty> Path for Solver<L, P> {
 
     fn step(&mut self, lambda: f64, limits: (f64, usize), control: &Control) -> Result<Fitted> {
         let converged = self.fit(lambda, limits.0, limits.1, control)?;
-        let (mut solution, scaled) = (self.solution(), self.loss.scaled());
-        for (&column, coefficient) in solution.columns.iter().zip(&mut solution.coefficients) {
-            *coefficient *= scaled.moments[column as usize].factor;
-        }
-        let rss = 2.0 * scaled.size * self.loss.value();
-        Ok((solution, rss, self.loss.coordinates().to_vec(), converged))
+        Ok((self.solution(), 2.0 * self.loss.scaled().size * self.loss.value(), converged))
     }
 
     fn entry_points(&self, residuals: MatrixRef, control: &Control) -> Result<Vec<f64>> {
@@ -175,7 +169,7 @@ impl PyPath {
             lambdas.iter().map(fit).collect()
         })?;
         let step =
-            |(Solution { columns, coefficients, df }, rss, coordinates, converged): Fitted| {
+            |(Solution { columns, coefficients, df, coordinates }, rss, converged): Fitted| {
                 (
                     columns.into_pyarray(py),
                     coefficients.into_pyarray(py),

@@ -121,6 +121,9 @@ impl Penalty for Group {
 
     fn to_coefficients(&self, unit: usize, parameters: &mut [f64]) {
         self.bases[unit].to_coefficients(parameters);
-        self.bases[unit].shorten(parameters);
+    }
+
+    fn shorten(&self, unit: usize, coefficients: &mut [f64]) {
+        self.bases[unit].shorten(coefficients);
     }
 }

@@ -46,6 +46,9 @@ pub trait Penalty: Send + Sync {
 
     /// Replaces a unit's parameters by coefficients.
     fn to_coefficients(&self, _unit: usize, _parameters: &mut [f64]) {}
+
+    /// To the shortest coefficients whose fit is the same but for a constant.
+    fn shorten(&self, _unit: usize, _coefficients: &mut [f64]) {}
 }
 
 /// One curvature for each unit, if the loss has given any.

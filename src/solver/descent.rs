@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-use super::Loss;
 use super::anderson::{Anderson, Point, carry_on};
+use super::{Loss, Regression};
 use crate::control::Control;
 use crate::error::Result;
 use crate::penalty::Penalty;
@@ -17,12 +17,14 @@ const ACTIVE: f64 = f64::NAN;
 /// A loss that is not quadratic gets new weights after so many passes.
 const STALE: usize = 24;
 
-/// The non-zero coefficients of the scaled columns.
+/// The non-zero coefficients, for the columns as they were given.
 #[derive(Default)]
 pub struct Solution {
     pub columns: Vec<u32>,
     pub coefficients: Vec<f64>,
     pub df: f64,
+    /// How far the unpenalized fit has moved from the null model's, in its basis.
+    pub coordinates: Vec<f64>,
 }
 
 /// A solution that the path has passed.
@@ -107,19 +109,32 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         Ok(converged)
     }
 
-    pub fn solution(&mut self) -> Solution {
-        let mut solution = Solution::default();
+    pub fn solution(&mut self) -> Solution
+    where
+        L: Regression,
+    {
+        let (mut solution, mut constant) = (Solution::default(), 0.0);
         for &unit in &self.active {
             let columns = self.penalty.columns(unit as usize);
             let coefficients = &mut self.scores[..columns.len()];
             coefficients.copy_from_slice(&self.parameters[columns.clone()]);
             solution.df += self.penalty.df(unit as usize, coefficients, L::BOUND);
             self.penalty.to_coefficients(unit as usize, coefficients);
-            for (column, &coefficient) in columns.zip(&*coefficients).filter(|(_, b)| **b != 0.0) {
+            let moments = &self.loss.scaled().moments[columns.clone()];
+            constant +=
+                coefficients.iter().zip(moments).map(|(b, m)| b * m.factor * m.mean).sum::<f64>();
+            self.penalty.shorten(unit as usize, coefficients);
+            for ((column, b), m) in
+                columns.zip(&*coefficients).zip(moments).filter(|((_, b), _)| **b != 0.0)
+            {
                 solution.columns.push(column as u32);
-                solution.coefficients.push(coefficient);
+                solution.coefficients.push(b * m.factor);
+                constant -= b * m.factor * m.mean;
             }
         }
+        let (basis, coordinates) = self.loss.unpenalized();
+        solution.coordinates = coordinates.to_vec();
+        solution.coordinates[0] += constant / basis.col(0).norm_max();
         solution
     }
 

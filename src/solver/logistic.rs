@@ -88,8 +88,8 @@ impl Regression for Logistic {
         &self.scaled
     }
 
-    fn coordinates(&self) -> &[f64] {
-        &self.state.col_as_slice(0)[self.signs.len()..][..self.basis.ncols()]
+    fn unpenalized(&self) -> (&Matrix, &[f64]) {
+        (&self.basis, &self.state.col_as_slice(0)[self.signs.len()..][..self.basis.ncols()])
     }
 }
 

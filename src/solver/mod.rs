@@ -17,6 +17,7 @@ pub use squared::Squared;
 pub use tilt::Tilt;
 
 use crate::design::{Local, Scaled};
+use crate::numeric::linalg::Matrix;
 
 /// A smooth function of the coefficients of centred, scaled columns, with unpenalized terms of its
 /// own. Between calls to `refit`, a loss that is not quadratic acts as a quadratic that touches it.
@@ -58,6 +59,6 @@ pub trait Loss: Send + Sync {
 pub trait Regression: Loss {
     fn scaled(&self) -> &Arc<Scaled>;
 
-    /// How far the unpenalized fit has moved from the null model's, in its basis.
-    fn coordinates(&self) -> &[f64];
+    /// The null model's basis, which starts with a positive constant, and the fit's moves along it.
+    fn unpenalized(&self) -> (&Matrix, &[f64]);
 }

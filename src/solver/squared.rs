@@ -58,9 +58,9 @@ impl Regression for Squared {
         &self.scaled
     }
 
-    fn coordinates(&self) -> &[f64] {
+    fn unpenalized(&self) -> (&Matrix, &[f64]) {
         let end = self.state.nrows() - 1;
-        &self.state.col_as_slice(0)[end - self.basis.ncols()..end]
+        (&self.basis, &self.state.col_as_slice(0)[end - self.basis.ncols()..end])
     }
 }
 
