@@ -1,6 +1,6 @@
 """The statistical suite: error rates and power of `select` on simulated traits.
 
-python -m benches.accuracy [null] [signals] [--cohorts mini,mid] [--traits N]
+python -m benches.accuracy [null] [signals] [binary] [families] [--cohorts mini,mid] [--traits N]
 """
 
 import argparse
@@ -26,7 +26,9 @@ SIGNALS = ("sparse", "burden", "mixed")
 
 def load(cohort: str) -> rs.Study:
     files = workload(cohort)
-    return rs.Study.from_files(files.genotypes, genes=files.genes, pheno=files.pheno)
+    return rs.Study.from_files(
+        files.genotypes, genes=files.genes, pheno=files.pheno, kinship=files.kinship
+    )
 
 
 def with_traits(study: rs.Study, traits: pl.DataFrame, covariates: pl.DataFrame) -> rs.Study:
@@ -69,13 +71,15 @@ def components(genotypes: rs.Genotypes, count: int) -> pl.DataFrame:
     return pl.DataFrame(np.linalg.eigh(common @ common.T).eigenvectors[:, -count:])
 
 
+def any_gene(result: rs.Result) -> str:
+    return with_error(np.array([own["selected"] > 0 for own in result.run["traits"].values()]))
+
+
 def report_null(studies: dict[str, rs.Study], count: int, seed: int) -> None:
     print_row("Cohort", "Null trait", "Traits", "Traits with any gene", header=True)
     for cohort, study in studies.items():
         for kind, traits, covariates in null_traits(cohort, study, count, seed):
-            records = select(study, traits, covariates).run["traits"].values()
-            flagged = np.array([record["selected"] > 0 for record in records])
-            print_row(cohort, kind, count, with_error(flagged))
+            print_row(cohort, kind, count, any_gene(select(study, traits, covariates)))
 
 
 def passing(tests: pl.DataFrame, *, bonferroni: bool = False) -> pl.DataFrame:
@@ -148,9 +152,40 @@ def report_signals(studies: dict[str, rs.Study], count: int, seed: int) -> None:
         print_row(*row, *(f"{ratio:.2f}" for ratio in (joint[0] / skato[0], *(joint / acato))))
 
 
+def report_designs(designs: list[tuple[str, rs.Study, SimulateOptions]], null_count: int) -> None:
+    """For each design: null traits, and traits with signals of all kinds."""
+    methods = "`select`", "SKAT-O, Bonferroni", "ACAT-O, BH"
+    print_row("Design", "Null traits with any gene", "False discovery rate", *methods, header=True)
+    for label, study, options in designs:
+        null = replace(options, signal="null", traits=null_count)
+        made = simulate_traits(study.genotypes, study.genes, null)
+        joint, *_ = tallies = compare(study, options)
+        means = (own.select("found", "false").mean().row(0) for own in tallies)
+        print_row(
+            label,
+            any_gene(select(study, made.traits, made.covariates)),
+            with_error(false_share(joint)),
+            *(f"{true:.1f} / {false:.2f}" for true, false in means),
+        )
+
+
+def binary_designs(studies: dict[str, rs.Study], options: SimulateOptions) -> Iterator[tuple]:
+    for (cohort, study), prevalence in product(studies.items(), (0.3, 0.05, 0.01)):
+        label = f"{cohort}, {prevalence:.0%} cases"
+        yield label, study, replace(options, prevalence=prevalence)
+
+
+def family_designs(options: SimulateOptions) -> Iterator[tuple]:
+    related = load("mid-families")
+    studies = {"with": related, "without": replace(related, kinship=None)}
+    for prevalence, (word, study) in product((None, 0.1), studies.items()):
+        label = f"{'10% cases' if prevalence else 'quantitative'}, {word} `--kinship`"
+        yield label, study, replace(options, family_size=4, prevalence=prevalence)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["null", "signals"])
+    parser.add_argument("parts", nargs="*", default=["null", "signals", "binary", "families"])
     parser.add_argument("--cohorts", default="mini,mid,real,msprime")
     parser.add_argument("--traits", type=int, help="in each row; default 1000 null, 100 others")
     parser.add_argument("--seed", type=int, default=1)
@@ -160,6 +195,11 @@ def main() -> None:
         report_null(studies, args.traits or 1000, args.seed)
     if "signals" in args.parts:
         report_signals(studies, args.traits or 100, args.seed)
+    options = SimulateOptions(traits=args.traits or 100, seed=args.seed)
+    if "binary" in args.parts:
+        report_designs(list(binary_designs(studies, options)), args.traits or 1000)
+    if "families" in args.parts:
+        report_designs(list(family_designs(options)), args.traits or 1000)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,14 @@ RARESIEVE = [sys.executable, "-m", "raresieve"]
 #: A folder with the 1000 Genomes exomes; see docs/contributing.md.
 DATA = os.environ.get("RARESIEVE_TEST_DATA")
 REAL = Path(DATA or "") / "1kg_exome_grch38"
+_SIMULATED = {
+    "missing": ("--missing-rate", 0.01),
+    "families": ("--family-size", 4),
+    "binary": ("--prevalence", 0.05, "--strength", 300),
+    "polygenic": ("--causal-genes", 300),
+    "traits": ("--traits", 100),
+    "gaps": ("--traits", 100),
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Workload:
     folder: Path
     genotypes: list[Path]
     genes: Path
+    kinship: Path | None = None
 
     @property
     def pheno(self) -> Path:
@@ -49,24 +58,30 @@ def available(name: str) -> bool:
 
 
 def workload(name: str) -> Workload:
-    """A preset, `real` or `msprime`. A preset may end in `-missing` or `-covariates`."""
-    folder = WORK / name
-    made = Workload(folder, [folder / "genotypes.pgen"], folder / "genes.txt")
-    if name == "real":
+    """A preset, `real` or `msprime`, and after a hyphen any twist: one of `_SIMULATED`,
+    `covariates` for 25 of them, or `gaps` for 100 traits with their own 5% missing."""
+    folder, (preset, _, twist) = WORK / name, name.partition("-")
+    kinship = folder / "pedigree.tsv" if twist == "families" else None
+    if twist and twist not in ("missing", "families"):
+        made = replace(workload(preset), folder=folder)
+    elif name == "real":
         files = [REAL / f"exons_chr{chrom}.vcf.gz" for chrom in (13, 21, 22)]
         made = Workload(folder, files, REAL / "ncbiRefSeq_hg38.txt.gz")
+    else:
+        genotypes = folder / ("genotypes.rsv" if preset == "biobank" else "genotypes.pgen")
+        made = Workload(folder, [genotypes], folder / "genes.txt", kinship)
     if made.pheno.exists():
         return made
-    preset, _, twist = name.partition("-")
     if name == "msprime":
         _write_genealogies(folder)
-    if name in ("real", "msprime"):
-        call(*RARESIEVE, "simulate", *made.genotypes, "--genes", made.genes, "--out", folder)
-    else:
-        missing = ["--missing-rate", 0.01] if twist == "missing" else []
-        call(*RARESIEVE, "simulate", "--preset", preset, *missing, "--seed", 7, "--out", folder)
+    source = [*made.genotypes, "--genes", made.genes]
+    if not made.genes.exists():
+        source = ["--preset", preset, "--seed", 7]
+    call(*RARESIEVE, "simulate", *source, *_SIMULATED.get(twist, ()), "--out", folder)
     if twist == "covariates":
         _widen(made.covar, 25)
+    if twist == "gaps":
+        _blank(made.pheno, 0.05)
     return made
 
 
@@ -85,3 +100,9 @@ def _widen(covar: Path, count: int) -> None:
     more = np.random.default_rng(1).normal(size=(count + 1 - table.width, table.height))
     columns = [pl.Series(f"PC{k}", values.round(5)) for k, values in enumerate(more, 1)]
     table.hstack(columns).write_csv(covar, separator="\t")
+
+
+def _blank(pheno: Path, share: float) -> None:
+    table, rng = pl.read_csv(pheno, separator="\t"), np.random.default_rng(1)
+    traits = (own.set(pl.Series(rng.random(len(own)) < share), None) for own in table[:, 1:])
+    table.with_columns(traits).write_csv(pheno, separator="\t", null_value="NA")

@@ -78,11 +78,13 @@ class Calls:
     def simulate(
         runtime: Runtime,
         people: tuple[int, int],
-        gene_sizes: _Indices,
+        genes: tuple[int, _Indices],
         common_share: float,
         missing_rate: float,
         seed: int,
-    ) -> Calls: ...
+    ) -> Calls:
+        """`people` is the samples and a family's size; `genes` the first's number, and the sizes."""
+
     @staticmethod
     def concatenate(runtime: Runtime, parts: Sequence[Calls]) -> Calls: ...
     def take_samples(self, runtime: Runtime, samples: _Indices) -> Calls: ...
@@ -118,6 +120,7 @@ class Cohort:
         """Minor alleles, their frequency, and samples with a call."""
 
     def info(self) -> _Floats: ...
+    def times(self, variants: _Indices, coefficients: _Floats) -> _Floats: ...
     def unlinked(self, runtime: Runtime, variants: _Indices, samples: _Indices) -> _Indices: ...
     def relationship_times(self, runtime: Runtime, variants: _Indices, vectors: _Floats) -> _Floats:
         """`X X' V` for scaled variants that are not centred."""

@@ -119,7 +119,10 @@ def open_genotypes(paths: Paths, **options: Any) -> Genotypes:
 
 
 def read_genotypes(paths: Paths, options: ReadOptions, run: Run) -> Genotypes:
-    shards = list(read_shards(paths, options, run))
+    return join_shards(list(read_shards(paths, options, run)), options, run)
+
+
+def join_shards(shards: list[Shard], options: ReadOptions, run: Run) -> Genotypes:
     rosters = [Roster(shard.name, shard.samples.select("fid", "iid")) for shard in shards]
     everyone = np.arange(shards[0].samples.height)
     rows = np.array(

@@ -34,7 +34,7 @@ VcfField = Literal["GT", "DS"]
 BgenRef = Literal["auto", "first", "last"]
 Family = Literal["auto", "gaussian"]
 Repeated = Literal["mean"]
-Preset = Literal["mini", "mid", "exome"]
+Preset = Literal["mini", "mid", "exome", "biobank"]
 Signal = Literal["all", "sparse", "burden", "mixed", "null"]
 Noise = Literal["normal", "heavy"]
 

@@ -47,6 +47,20 @@ impl PyCohort {
         PyArray1::from_iter(py, variants.map(|variant| self.0.info(variant)))
     }
 
+    /// The sum of the variants' minor alleles with these coefficients, up to a constant.
+    fn times<'py>(
+        &self,
+        py: Python<'py>,
+        variants: PyReadonlyArray1<u32>,
+        coefficients: PyReadonlyArray1<f64>,
+    ) -> Array<'py, f64> {
+        let mut sums = vec![0.0; self.0.genotypes().samples()];
+        for (&variant, coefficient) in variants.as_array().iter().zip(coefficients.as_array()) {
+            self.0.variant(variant).for_each(|sample, value| sums[sample] += coefficient * value);
+        }
+        sums.into_pyarray(py)
+    }
+
     fn unlinked<'py>(
         &self,
         py: Python<'py>,

@@ -84,15 +84,16 @@ impl PyGenotypes {
         py: Python,
         runtime: &Runtime,
         people: (usize, usize),
-        gene_sizes: PyReadonlyArray1<u32>,
+        genes: (usize, PyReadonlyArray1<u32>),
         common_share: f64,
         missing_rate: f64,
         seed: u64,
     ) -> PyResult<Self> {
-        let (gene_sizes, (samples, family_size)) = (gene_sizes.as_slice()?, people);
+        let (gene_sizes, (samples, family_size)) = (genes.1.as_slice()?, people);
         let settings = simulate::Settings {
             samples,
             gene_sizes,
+            first_gene: genes.0,
             common_share,
             missing_rate,
             family_size,

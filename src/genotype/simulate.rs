@@ -29,6 +29,8 @@ const EQUAL: f64 = 0.15;
 pub struct Settings<'a> {
     pub samples: usize,
     pub gene_sizes: &'a [u32],
+    /// The number of the first of these genes in the whole cohort. It starts a region.
+    pub first_gene: usize,
     pub common_share: f64,
     pub missing_rate: f64,
     /// Under 3, no one is related. Nor are the samples left over after the last family.
@@ -59,7 +61,11 @@ pub fn genotypes(settings: &Settings, control: &Control) -> Result<Genotypes> {
     control.begin(settings.gene_sizes.len());
     let regions = settings.gene_sizes.par_chunks(GENES_PER_REGION).enumerate();
     let blocks = regions.map(|(index, sizes)| {
-        let mut region = Region::new(settings, &spectrum, index as u64);
+        let mut region = Region::new(
+            settings,
+            &spectrum,
+            (settings.first_gene / GENES_PER_REGION + index) as u64,
+        );
         let mut block = Block::new(settings.samples);
         (0..sizes.iter().sum()).for_each(|_: u32| region.push_variant(&mut block));
         control.advance(sizes.len()).map(|()| block.finish())

@@ -53,22 +53,20 @@ impl Within {
     fn first_on_path(self, shape: Shape, summary: &Summary, score: &[f64]) -> Vec<usize> {
         let mut solver =
             Solver::new(Quadratic::new(summary, score), Separable::new(score.len(), shape));
-        let mut solution = solver.solution();
         for step in 1..=LAMBDAS {
             let lambda = solver.largest * RATIO.powi(step);
             solver
                 .fit(lambda, 1e-6 * lambda, MAX_PASSES, &Control::default())
                 .expect("not cancelled");
-            solution = solver.solution();
-            if solution.coefficients.iter().filter(|b| b.abs() > 1e-5 * lambda).count()
-                >= self.limit
+            if solver.parameters().iter().filter(|b| b.abs() > 1e-5 * lambda).count() >= self.limit
             {
                 break;
             }
         }
-        let mut order: Vec<_> = solution.columns.into_iter().zip(solution.coefficients).collect();
+        let mut order: Vec<_> =
+            solver.parameters().iter().enumerate().filter(|(_, b)| **b != 0.0).collect();
         order.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-        order.into_iter().take(self.limit).map(|(variant, _)| variant as usize).collect()
+        order.into_iter().take(self.limit).map(|(variant, _)| variant).collect()
     }
 }
 

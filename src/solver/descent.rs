@@ -109,6 +109,11 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         Ok(converged)
     }
 
+    /// The penalty's own parameters, for every column.
+    pub fn parameters(&self) -> &[f64] {
+        &self.parameters
+    }
+
     pub fn solution(&mut self) -> Solution
     where
         L: Regression,

@@ -60,10 +60,13 @@ class Folder:
     def _replace(self, staging: Path) -> None:
         new = sorted(staging.iterdir(), key=lambda file: file.match(self.owned[0]))
         stale = [file for file in self._owned_files() if not (staging / file.name).exists()]
+        # A folder cannot be renamed over another, so the old one goes out with the staging area.
+        for folder in filter(Path.is_dir, self._owned_files()):
+            folder.rename(staging.with_name(f"old-{folder.name}"))
         for file in new:
             file.replace(self.path / file.name)
         for file in stale:
-            file.unlink()
+            file.unlink(missing_ok=True)
 
     def _owned_files(self) -> list[Path]:
         return [file for pattern in self.owned for file in sorted(self.path.glob(pattern))]

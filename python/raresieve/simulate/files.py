@@ -7,17 +7,20 @@ import polars as pl
 from raresieve.annotation import AnnotationFiles
 from raresieve.arrays import genes_from_labels
 from raresieve.errors import InputError
-from raresieve.genotypes import Paths, read_genotypes
+from raresieve.genes import Genes
+from raresieve.genotypes import Genotypes, Paths, join_shards, read_genotypes
 from raresieve.io.output import Folder, write_tsv
 from raresieve.io.plink import write_pgen
 from raresieve.io.shard import Shard
-from raresieve.options import Preset, SimulateOptions, StudyOptions
-from raresieve.runtime import running
+from raresieve.options import Preset, ReadOptions, SimulateOptions, StudyOptions
+from raresieve.runtime import Run, running
 from raresieve.simulate.cohorts import PRESETS, pedigree, simulate_cohort
 from raresieve.simulate.traits import Simulated, simulate_traits
+from raresieve.store import write_store
 
 _TRAIT_FILES = ("truth.tsv", "pheno.tsv", "covar.tsv")
-_COHORT_FILES = ("genotypes.pgen", "genotypes.pvar", "genotypes.psam", "genes.txt", "pedigree.tsv")
+_GENOTYPES = tuple(f"genotypes.{ending}" for ending in ("pgen", "pvar", "psam", "rsv"))
+_COHORT_FILES = (*_GENOTYPES, "genes.txt", "pedigree.tsv")
 
 
 def simulate_files(
@@ -42,21 +45,7 @@ def simulate_files(
             index = annotation.index(cohort, run)
         else:
             with run.stage("simulate", f"Simulating the {preset} cohort"):
-                cohort, labels = simulate_cohort(
-                    PRESETS[str(preset)],
-                    run,
-                    seed=options.seed,
-                    missing_rate=options.missing_rate,
-                    family_size=options.family_size,
-                )
-                index = genes_from_labels(labels, cohort.sites)
-                shard = Shard(cohort.calls, cohort.samples, cohort.variants, [])
-                write_pgen(folder / "genotypes", shard, run)
-                sets = pl.DataFrame({"gene": labels, "variant": cohort.variants["id"]})
-                sets.write_csv(folder / "genes.txt", separator="\t", include_header=False)
-                if options.family_size:
-                    families = pedigree(cohort.samples["iid"], options.family_size)
-                    families.write_csv(folder / "pedigree.tsv", separator="\t")
+                cohort, index = _write_cohort(folder, str(preset), options, run)
         with run.stage("simulate", "Simulating traits"):
             simulated = simulate_traits(cohort, index, options)
         ids = cohort.samples.select(["fid", "iid"] if cohort.roster.has_fid else "iid").rename(
@@ -67,3 +56,28 @@ def simulate_files(
             ids.hstack(table).write_csv(folder / name, separator="\t")
         write_tsv(simulated.truth, folder / "truth.tsv")
     return simulated
+
+
+def _write_cohort(
+    folder: Path, preset: str, options: SimulateOptions, run: Run
+) -> tuple[Genotypes, Genes]:
+    shards, labels = simulate_cohort(
+        PRESETS[preset],
+        run,
+        seed=options.seed,
+        missing_rate=options.missing_rate,
+        family_size=options.family_size,
+    )
+    if preset == "biobank":
+        write_store(shards, folder / "genotypes.rsv", run, overwrite=False)
+        cohort = read_genotypes(folder / "genotypes.rsv", ReadOptions(), run)
+    else:
+        cohort = join_shards(list(shards), ReadOptions(), run)
+        whole = Shard(cohort.calls, cohort.samples, cohort.variants, [])
+        write_pgen(folder / "genotypes", whole, run)
+    sets = pl.DataFrame({"gene": labels, "variant": cohort.variants["id"]})
+    sets.write_csv(folder / "genes.txt", separator="\t", include_header=False)
+    if options.family_size:
+        families = pedigree(cohort.samples["iid"], options.family_size)
+        families.write_csv(folder / "pedigree.tsv", separator="\t")
+    return cohort, genes_from_labels(labels, cohort.sites)

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from raresieve import _core
 from raresieve.errors import InputError
 from raresieve.genes import Genes
 from raresieve.genotypes import Genotypes
 from raresieve.options import SimulateOptions
+from raresieve.runtime import running
 from raresieve.simulate.cohorts import children_and_fathers
 from raresieve.variants import variant_names
 from raresieve.weights import Floats
@@ -51,6 +53,8 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
     age = np.round(rng.normal(55, 10, samples))
     sex, smoking = rng.integers(2, size=samples), rng.binomial(1, 0.25, samples)
     traits, rows = {}, []
+    with running(options.threads) as run:
+        cohort = _core.Cohort(run.core, genotypes.calls, np.ones(samples, dtype=bool))
     for number in range(options.traits):
         name = f"trait{number + 1}"
         heavy = options.noise == "heavy"
@@ -67,9 +71,8 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
             genetic = np.zeros(1)
             while np.linalg.norm(genetic) < 1e-9:  # Equal columns of opposite signs can cancel.
                 chosen, effects = _effects(signal, members[owner == gene], mac, maf, rng)
-                copies = genotypes.to_numpy(chosen.tolist())
-                centred = np.nan_to_num(copies - np.nanmean(copies, axis=0))
-                genetic = centred @ (effects * np.where(alt[chosen] == mac[chosen], 1, -1))
+                genetic = cohort.times(chosen, effects)
+                genetic -= genetic.mean()
             scale = np.sqrt(options.strength) / np.linalg.norm(genetic)
             values += scale * genetic
             label = (name, genes.table["gene"][gene], signal)
