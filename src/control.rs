@@ -1,12 +1,14 @@
-//! Cancellation and progress, shared between a job and the thread that watches it.
+//! Cancellation, progress and the memory budget, shared between a job and the thread that watches it.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+use crate::memory::{Budget, Words};
 
 /// Genes in one task.
 pub const BATCH: usize = 32;
@@ -16,9 +18,22 @@ pub struct Control {
     cancelled: AtomicBool,
     done: AtomicUsize,
     total: AtomicUsize,
+    budget: Option<Arc<Budget>>,
 }
 
 impl Control {
+    pub fn within(budget: Option<Arc<Budget>>) -> Self {
+        Self { budget, ..Self::default() }
+    }
+
+    /// Finds a place for decoded calls.
+    pub fn keep(&self, words: Arc<[u32]>) -> Result<Words> {
+        match &self.budget {
+            Some(budget) => budget.keep(words),
+            None => Ok(Words::Owned(words)),
+        }
+    }
+
     pub fn begin(&self, total: usize) {
         self.done.store(0, Relaxed);
         self.total.store(total, Relaxed);

@@ -7,6 +7,8 @@ compile_error!("packed genotypes and the store are little-endian");
 
 pub mod error;
 
+pub mod memory;
+
 pub mod control;
 
 pub mod numeric;

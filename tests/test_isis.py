@@ -7,8 +7,8 @@ import pytest
 import raresieve as rs
 from cohorts import cohort_with_signals
 from raresieve import _core
+from raresieve.methods import models
 from raresieve.methods.candidates import find_candidates
-from raresieve.methods.models import empty_model
 from raresieve.null_model import fit_null
 from raresieve.options import SelectOptions, SimulateOptions
 from raresieve.runtime import running
@@ -93,7 +93,7 @@ def test_the_first_look_loses_no_gene(tmp_path):
             trait = study.trait(name, run)
             null = fit_null(trait.values, trait.covariates, "rint")
             columns = find_candidates(study, trait, SelectOptions(), None).subset(None)
-        model, chosen = empty_model(trait, null), []
+        model, chosen = models.Regression(trait.cohort, null).empty(), []
         ranking = _core.Ranking(run.core, model, *columns, ("forward", 5, False))
         for _ in range(15):
             # To rank all genes, it must fit each exactly.

@@ -114,7 +114,7 @@ def test_weighted_fits_and_entry_points(name):
     )
     with running(None) as run:
         problem = genotype_problem(
-            study.trait("y", run).cohort, study.genes.variant, starts, Penalty(name), run
+            study.trait("y", run).cohort.core, study.genes.variant, starts, Penalty(name), run
         )
     solver = Solver(problem, null, run, 1e-10)
     filled = np.where(np.isnan(cohort.calls), np.nanmean(cohort.calls, axis=0), cohort.calls)[rows]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "BATCH",
     "MAX_SAMPLES",
     "Calls",
     "Cohort",
@@ -29,6 +30,8 @@ __all__ = [
 ]
 __version__: str
 MAX_SAMPLES: int
+#: Genes are scanned in batches of this size.
+BATCH: int
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
@@ -52,12 +55,24 @@ def deflate(runtime: Runtime, log10p: _Floats, inflation: float) -> _Floats:
 
 @final
 class Runtime:
-    def __new__(cls, threads: int, progress: Callable[[float], object]) -> Self: ...
+    def __new__(
+        cls,
+        threads: int,
+        progress: Callable[[float], object],
+        budget: tuple[int, PathLike[str]] | None,
+    ) -> Self:
+        """`budget` is the most bytes in memory, and a folder for calls that do not fit."""
+
+    def cancel(self) -> None: ...
     @property
     def threads(self) -> int: ...
 
 @final
 class Calls:
+    def __new__(cls, state: object) -> Self:
+        """For pickling, in which calls that are in a store take only their place in it."""
+
+    def __getnewargs__(self) -> tuple[object]: ...
     @staticmethod
     def read_bed(runtime: Runtime, path: PathLike[str], samples: int, variants: int) -> Calls: ...
     @staticmethod
@@ -83,7 +98,7 @@ class Calls:
         missing_rate: float,
         seed: int,
     ) -> Calls:
-        """`people` is the samples and a family's size; `genes` the first's number, and the sizes."""
+        """`people` is the samples and a family's size; `genes` the first's number and the sizes."""
 
     @staticmethod
     def concatenate(runtime: Runtime, parts: Sequence[Calls]) -> Calls: ...
@@ -113,19 +128,19 @@ class Calls:
 
 @final
 class Cohort:
-    def __new__(cls, runtime: Runtime, calls: Calls, analysed: NDArray[np.bool_]) -> Self: ...
+    def __new__(cls, calls: Calls, analysed: NDArray[np.bool_]) -> Self: ...
     @property
     def size(self) -> int: ...
-    def counts(self) -> tuple[_Indices, _Floats, _Indices]:
-        """Minor alleles, their frequency, and samples with a call."""
+    def counts(
+        self, runtime: Runtime, first: int, end: int
+    ) -> tuple[_Indices, _Floats, _Indices, NDArray[np.float32], NDArray[np.bool_]]:
+        """Minor alleles, their frequency, samples with a call, r2, and whether ALT is minor."""
 
-    def info(self) -> _Floats: ...
     def times(self, variants: _Indices, coefficients: _Floats) -> _Floats: ...
     def unlinked(self, runtime: Runtime, variants: _Indices, samples: _Indices) -> _Indices: ...
     def relationship_times(self, runtime: Runtime, variants: _Indices, vectors: _Floats) -> _Floats:
         """`X X' V` for scaled variants that are not centred."""
 
-    def minor_is_alt(self, variants: _Indices) -> NDArray[np.bool_]: ...
     def carriers(
         self, runtime: Runtime, variants: _Indices, starts: _Starts, among: NDArray[np.bool_]
     ) -> tuple[_Indices, _Indices]:
@@ -151,6 +166,9 @@ class Model:
     ) -> Self:
         """A model with no terms. A binary trait has each sample's chance of being a case."""
 
+    def empty(self) -> Model:
+        """Another with the same null model."""
+
     @property
     def df(self) -> float:
         """Residual degrees of freedom."""
@@ -170,17 +188,14 @@ class Model:
 
 @final
 class Screen:
-    @staticmethod
-    def start(
-        runtime: Runtime,
-        empty: Model,
-        variants: _Indices,
-        starts: _Starts,
-        masks: NDArray[np.uint64],
-    ) -> tuple[Screen, _Scan]:
-        """Also gives each gene's evidence alone, and whether that is exact."""
+    def __new__(cls, variants: _Indices, starts: _Starts, masks: NDArray[np.uint64]) -> Self:
+        """It serves any models that have the same samples, weights and covariates."""
 
-    def scan(self, runtime: Runtime, model: Model, skip: Sequence[int], seed: int) -> _Scan: ...
+    def scan(
+        self, runtime: Runtime, model: Model, genes: tuple[int, int], skip: Sequence[int], seed: int
+    ) -> _Scan:
+        """The evidence of a range of genes that starts a batch, and whether that is exact."""
+
     def exact(
         self, runtime: Runtime, model: Model, queries: Sequence[tuple[int, int | None]]
     ) -> list[float]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from raresieve import _core
+from raresieve.cohort import Cohort
 from raresieve.covariates import Covariates
 from raresieve.errors import InputError
 from raresieve.genotypes import Genotypes
@@ -30,8 +30,8 @@ def principal_components(
 ) -> Covariates:
     """Among these samples and from these variants, by block Lanczos."""
     count, size = options.pcs, int(samples.sum())
-    cohort = _core.Cohort(run.core, genotypes.calls, samples)
-    _, maf, called = cohort.counts()
+    chosen = Cohort(genotypes, samples)
+    cohort, (_, maf, called, *_) = chosen.core, chosen.counts(run)
     common = np.flatnonzero(
         usable & (maf >= MIN_MAF) & (called >= (1 - options.max_missing) * size)
     )

@@ -1,8 +1,8 @@
 """Genotypes from any number of files, on the samples that all of them have."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,21 @@ from raresieve.io.shard import Shard, with_counts
 from raresieve.io.text import require_file
 from raresieve.io.vcf import read_vcf
 from raresieve.options import ReadOptions, StrPath
-from raresieve.runtime import Run, log, running
+from raresieve.resources import Scratch, require_room, study_bytes, working
+from raresieve.runtime import Run, log
 from raresieve.samples import ABSENT, Roster, match_samples, unmatched
-from raresieve.store import MANIFEST, read_store
+from raresieve.sharing import Shared
+from raresieve.store import MANIFEST, read_shard, store_entries, write_shard, writing_store
 from raresieve.variants import standard_chrom
 
 Paths = StrPath | Sequence[StrPath]
+#: A file, or a store and one entry of its manifest.
+_Part = tuple[Path, dict[str, Any] | None]
 _INDEXES = (".tbi", ".csi", ".bgi")
 
 
 @dataclass(frozen=True, repr=False)
-class Genotypes:
+class Genotypes(Shared):
     calls: _core.Calls
     #: `fid`, `iid` and `sex` (1 for male, 2 for female, or null), in the order of the first file.
     samples: pl.DataFrame
@@ -46,6 +50,8 @@ class Genotypes:
     haploid_calls: NDArray[np.int64] | None = None
     #: Dosages of males on X may run from 0 to 1.
     unscaled: bool = False
+    #: Holds the calls that the workers of a cluster have read.
+    scratch: Scratch | None = None
 
     def __repr__(self) -> str:
         return f"Genotypes({self.samples.height:,} samples, {self.variants.height:,} variants)"
@@ -75,11 +81,6 @@ class Genotypes:
         rows = range(self.variants.height)
         copies = np.array([self.calls.alt_copies(rows[variant]) for variant in variants])
         return copies.reshape(-1, self.samples.height).T
-
-    def minor_is_alt(self, cohort: _core.Cohort, variants: NDArray[np.uint32]) -> NDArray[np.bool_]:
-        """For the ALT of `sites`."""
-        as_read = cohort.minor_is_alt(variants)
-        return as_read if self.swapped is None else as_read ^ self.swapped[variants]
 
     def by_sex(
         self, sex_file: StrPath | None, id_column: str | None, run: Run
@@ -114,12 +115,30 @@ def open_genotypes(paths: Paths, **options: Any) -> Genotypes:
     The keywords are the fields of `ReadOptions`.
     """
     settings = ReadOptions(**options)
-    with running(settings.threads) as run:
+    with working(settings) as run:
         return read_genotypes(paths, settings, run)
 
 
+def make_store(paths: Paths, out: StrPath, *, overwrite: bool = False, **options: Any) -> list[Any]:
+    """Reads genotypes into a store, one input at a time. Returns the entries of its manifest."""
+    settings = ReadOptions(**options)
+    with (
+        working(settings) as run,
+        writing_store(Path(out), overwrite=overwrite) as (folder, entries),
+    ):
+        entries += run.in_order(
+            partial(_store_part, settings, folder.absolute()), _parts(paths, run)
+        )
+    return entries
+
+
 def read_genotypes(paths: Paths, options: ReadOptions, run: Run) -> Genotypes:
-    return join_shards(list(read_shards(paths, options, run)), options, run)
+    parts = _parts(paths, run)
+    scratch = Scratch(run.shared.parent) if run.shared else None
+    read = partial(_read_part, options, scratch.path if scratch else None)
+    shards = run.in_order(read, parts)
+    require_room(run, study_bytes(sum(shard.variants.height for shard in shards)))
+    return replace(join_shards(shards, options, run), scratch=scratch)
 
 
 def join_shards(shards: list[Shard], options: ReadOptions, run: Run) -> Genotypes:
@@ -138,7 +157,7 @@ def join_shards(shards: list[Shard], options: ReadOptions, run: Run) -> Genotype
         else shard.calls.take_samples(run.core, order.astype(np.uint32))
         for shard, order in zip(shards, rows, strict=True)
     ]
-    partial = pl.concat(map(unmatched, rosters, rows)).unique(maintain_order=True)
+    lacking = pl.concat(map(unmatched, rosters, rows)).unique(maintain_order=True)
     known = [
         s.samples["sex"].gather(order)
         for s, order in zip(shards, rows, strict=True)
@@ -153,7 +172,7 @@ def join_shards(shards: list[Shard], options: ReadOptions, run: Run) -> Genotype
         rosters[0].ids[rows[0]].with_columns(sex=pl.coalesce(*known, pl.lit(None, pl.Int8))),
         variants,
         [source for shard in shards for source in shard.sources],
-        partial.to_list(),
+        lacking.to_list(),
         swapped if swapped.any() else None,
         np.concatenate([_haploid_calls(s, run) for s in shards])
         if sexes.Chromosomes.of(variants)
@@ -181,17 +200,31 @@ def _lists_ref_last(shard: Shard, options: ReadOptions) -> bool:
     return last
 
 
-def read_shards(paths: Paths, options: ReadOptions, run: Run) -> Iterator[Shard]:
+def _parts(paths: Paths, run: Run) -> list[_Part]:
     given = [paths] if isinstance(paths, str | PathLike) else paths
     # A pattern such as `cohort.*` names one PLINK file set three times.
     inputs = {path.resolve(): path for path in map(_locate, map(Path, given))}
     if not inputs:
         raise InputError("no genotypes were given")
-    for path in inputs.values():
-        with run.stage("read genotypes", f"Reading {path}"):
-            shards = read_store(path, run) if path.is_dir() else [_read_file(path, options, run)]
-        while shards:
-            yield shards.pop(0)
+    # Workers may stand in other folders.
+    found = [path.absolute() if run.shared else path for path in inputs.values()]
+    return [
+        (path, own) for path in found for own in (store_entries(path) if path.is_dir() else [None])
+    ]
+
+
+def _read_part(options: ReadOptions, scratch: Path | None, part: _Part, run: Run) -> Shard:
+    """What a worker reads, it leaves where others can map it."""
+    path, entry = part
+    with run.stage("read genotypes", f"Reading {path}"):
+        if entry:
+            return read_shard(path, entry, run)
+        shard = _read_file(path, options, run)
+        return read_shard(scratch, write_shard(shard, scratch, run), run) if scratch else shard
+
+
+def _store_part(options: ReadOptions, folder: Path, part: _Part, run: Run) -> dict[str, Any]:
+    return write_shard(_read_part(options, None, part, run), folder, run)
 
 
 def _read_file(path: Path, options: ReadOptions, run: Run) -> Shard:

@@ -1,7 +1,7 @@
 """Options with their defaults and checks, defined once for the API and the commands."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -124,7 +124,44 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(Options):
+class Resources(Options):
+    """Where the work runs. None of it changes a result."""
+
+    #: In GiB.
+    memory: float | None = None
+    scratch: StrPath | None = None
+    #: An address, or a Dask `Client`.
+    scheduler: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(
+            self.memory is None or 0 < self.memory < 1e6, "memory", "a number of GiB, such as 8"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A client cannot be pickled, and a worker has its own."""
+        return vars(self) | {"scheduler": None}
+
+    def inheriting(self, other: "Resources") -> Self:
+        """With the other's resources and frequency caps, where this has none."""
+        names = (*RESOURCES, "max_maf")
+        return replace(
+            self, **{name: getattr(self, name) or getattr(other, name) for name in names}
+        )
+
+
+RESOURCES = tuple(field.name for field in fields(Resources))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Resources):
+    #: A folder that keeps each trait as it is finished, and from which a run resumes.
+    checkpoint: StrPath | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Resources):
     sample: StrPath | None = None
     vcf_field: VcfField | None = None
     bgen_ref: BgenRef = "auto"
@@ -224,7 +261,7 @@ _USERS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectOptions(PenaltyOptions):
+class SelectOptions(PenaltyOptions, RunOptions):
     method: Method = "sieve"
     fdr: float = 0.05
     transform: Transform = "rint"
@@ -265,7 +302,7 @@ class SelectOptions(PenaltyOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AssocOptions(Options):
+class AssocOptions(RunOptions):
     tests: Names = "burden,skat,skato,acato"
     transform: Transform = "rint"
     max_maf: Numbers | None = None

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve import _core, arrays, exclusions, filters
+from raresieve import arrays, exclusions, filters
 from raresieve.ancestry import principal_components
 from raresieve.annotation import AnnotationFiles
+from raresieve.cohort import Cohort
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.genes import Genes
@@ -23,16 +24,18 @@ from raresieve.kinship import Kinship
 from raresieve.options import StrPath, StudyOptions, split_names
 from raresieve.phenotypes import PhenotypeFiles, Phenotypes
 from raresieve.predictions import trait_predictions
-from raresieve.runtime import Run, log, running
+from raresieve.resources import working
+from raresieve.runtime import Run, log
 from raresieve.samples import Roster
 from raresieve.sexes import Ploidy, males
+from raresieve.sharing import Shared
 from raresieve.traits import MIN_DF, Trait, is_binary, require_overlap
 
 _FILE_OPTIONS = ("annotations", "masks", "sex", "keep", "remove", "extract", "exclude", "loco")
 
 
 @dataclass(frozen=True, repr=False)
-class Study:
+class Study(Shared):
     genotypes: Genotypes
     genes: Genes
     phenotypes: Phenotypes
@@ -58,7 +61,7 @@ class Study:
     ) -> Self:
         """Joins the files by sample ID. The keywords are the fields of `StudyOptions`."""
         settings = StudyOptions(**options)
-        with running(settings.threads) as run:
+        with working(settings) as run:
             with run.stage("read tables", "Reading traits, covariates and genes"):
                 tables = PhenotypeFiles(Path(pheno), Path(covar) if covar else None, settings)
                 annotation = AnnotationFiles(Path(genes) if genes else None, settings)
@@ -85,7 +88,7 @@ class Study:
                 y, covariates, chosen, split_names(settings.categorical)
             )
 
-        with running(settings.threads) as run:
+        with working(settings) as run:
             genotypes = X if isinstance(X, Genotypes) else arrays.genotypes_from_array(X, run)
             given = None if groups is None else arrays.genes_from_labels(groups, genotypes.sites)
             index = AnnotationFiles(None, settings).index(genotypes, run, given)
@@ -139,7 +142,7 @@ class Study:
             ploidy,
             reasons,
             kinship,
-            loco,
+            loco and {name: path.absolute() for name, path in loco.items()},
             inputs,
             run.seconds,
         )
@@ -206,13 +209,16 @@ class Study:
             values = cases[analysed].astype(float)
             require_overlap(values, design, [own for own in covariates.names if own not in dropped])
 
-        cohort = _core.Cohort(run.core, self.genotypes.calls, analysed)
-        mac, maf, called = cohort.counts()
+        key = id(self.genotypes), analysed.tobytes()
+        cohort = run.reuse("cohort", key, lambda: Cohort(self.genotypes, analysed))
+        mac, maf, called, info, minor_is_alt = run.reuse(
+            "counts", cohort, lambda: cohort.counts(run)
+        )
         reasons = np.where(mac == 0, Reason.MONOMORPHIC, Reason.USED).astype(np.uint8)
         if self.options.min_info:
-            reasons[cohort.info() < self.options.min_info] = Reason.LOW_INFO
+            reasons[info < self.options.min_info] = Reason.LOW_INFO
         if cases is not None and called.min(initial=values.size) < values.size:
-            in_cases = _core.Cohort(run.core, self.genotypes.calls, cases).counts()[2]
+            in_cases = Cohort(self.genotypes, cases).counts(run).called
             lopsided = self._too_incomplete(in_cases, cases) | self._too_incomplete(
                 called - in_cases, analysed & ~cases
             )
@@ -231,6 +237,7 @@ class Study:
             mac,
             maf,
             called,
+            minor_is_alt,
             reasons,
             pl.concat(excluded),
         )

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve import _core
+from raresieve.cohort import Cohort
 from raresieve.errors import TraitError
 from raresieve.exclusions import Reasons
 from raresieve.weights import Floats
@@ -26,11 +26,12 @@ class Trait:
     covariates: Floats
     #: Of the analysed samples, for each chromosome. Empty without `--loco`.
     predictions: dict[str, Floats]
-    cohort: _core.Cohort
+    cohort: Cohort
     mac: NDArray[np.uint32]
     maf: Floats
     #: The samples with a call.
     called: NDArray[np.uint32]
+    minor_is_alt: NDArray[np.bool_]
     #: Why each variant cannot be used at all.
     reasons: Reasons
     excluded: pl.DataFrame

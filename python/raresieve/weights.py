@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raresieve import _core
+from raresieve.sharing import Shared
 
 Floats = NDArray[np.float64]
 
@@ -22,7 +23,7 @@ class Blocks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Weights:
+class Weights(Shared):
     #: 0 leaves a sample out.
     diagonal: Floats
     #: A family's block has its members' part of the diagonal too.

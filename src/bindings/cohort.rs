@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
@@ -12,20 +12,17 @@ use super::{Array, from_matrix, split, to_matrix, to_vec};
 use crate::design::ancestry;
 use crate::genotype::{Cohort, Subset};
 
+type Counts<'py> =
+    (Array<'py, u32>, Array<'py, f64>, Array<'py, u32>, Array<'py, f32>, Array<'py, bool>);
+
 #[pyclass(frozen, name = "Cohort")]
 pub struct PyCohort(pub Arc<Cohort>);
 
 #[pymethods]
 impl PyCohort {
     #[new]
-    fn new(
-        py: Python,
-        runtime: &Runtime,
-        calls: &PyGenotypes,
-        analysed: PyReadonlyArray1<bool>,
-    ) -> PyResult<Self> {
-        let analysed = to_vec(&analysed);
-        runtime.run(py, |_| Ok(Self(Arc::new(Cohort::new(calls.0.clone(), analysed)))))
+    fn new(calls: &PyGenotypes, analysed: PyReadonlyArray1<bool>) -> Self {
+        Self(Arc::new(Cohort::new(calls.0.clone(), to_vec(&analysed))))
     }
 
     #[getter]
@@ -33,18 +30,34 @@ impl PyCohort {
         self.0.size()
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> (Array<'py, u32>, Array<'py, f64>, Array<'py, u32>) {
-        let variants = || 0..self.0.genotypes().variants() as u32;
-        (
-            PyArray1::from_iter(py, variants().map(|variant| self.0.mac(variant) as u32)),
-            PyArray1::from_iter(py, variants().map(|variant| self.0.maf(variant))),
-            PyArray1::from_iter(py, variants().map(|variant| self.0.called(variant))),
-        )
-    }
-
-    fn info<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
-        let variants = 0..self.0.genotypes().variants() as u32;
-        PyArray1::from_iter(py, variants.map(|variant| self.0.info(variant)))
+    fn counts<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: &Runtime,
+        first: u32,
+        end: u32,
+    ) -> PyResult<Counts<'py>> {
+        let (cohort, variants) = (&self.0, || (first..end).into_par_iter().with_min_len(4096));
+        let (mac, maf, called, info, minor_is_alt) = runtime.run(py, |control| {
+            variants().try_for_each(|variant| {
+                cohort.called(variant);
+                if variant % 256 == 0 { control.advance(0) } else { Ok(()) }
+            })?;
+            Ok((
+                variants().map(|variant| cohort.mac(variant) as u32).collect::<Vec<_>>(),
+                variants().map(|variant| cohort.maf(variant)).collect::<Vec<_>>(),
+                variants().map(|variant| cohort.called(variant)).collect::<Vec<_>>(),
+                variants().map(|variant| cohort.info(variant) as f32).collect::<Vec<_>>(),
+                variants().map(|variant| cohort.minor_is_alt(variant)).collect::<Vec<_>>(),
+            ))
+        })?;
+        Ok((
+            mac.into_pyarray(py),
+            maf.into_pyarray(py),
+            called.into_pyarray(py),
+            info.into_pyarray(py),
+            minor_is_alt.into_pyarray(py),
+        ))
     }
 
     /// The sum of the variants' minor alleles with these coefficients, up to a constant.
@@ -86,14 +99,6 @@ impl PyCohort {
             ancestry::relationship_times(&self.0, variants, &vectors, control)
         })?;
         Ok(from_matrix(py, &product))
-    }
-
-    fn minor_is_alt<'py>(
-        &self,
-        py: Python<'py>,
-        variants: PyReadonlyArray1<u32>,
-    ) -> Array<'py, bool> {
-        variants.as_array().mapv(|variant| self.0.minor_is_alt(variant)).into_pyarray(py)
     }
 
     fn carriers<'py>(

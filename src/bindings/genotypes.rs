@@ -8,13 +8,13 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use super::runtime::Runtime;
-use super::{Array, to_vec};
+use super::{Array, pickled, to_vec};
 use crate::genotype::doses::{self, Entry};
 use crate::genotype::formats::{bed, pgen, pgen_writer};
-use crate::genotype::ploidy::{self, Counter, Ploidy, Sexes};
+use crate::genotype::ploidy::{self, Counter, Sexes};
 use crate::genotype::{Genotypes, Subset, simulate, store};
 
-#[pyclass(frozen, name = "Calls")]
+#[pyclass(frozen, name = "Calls", module = "raresieve._core")]
 pub struct PyGenotypes(pub Arc<Genotypes>);
 
 impl From<Genotypes> for PyGenotypes {
@@ -108,6 +108,15 @@ impl PyGenotypes {
         runtime.run(py, |_| Ok(Genotypes::concatenate(&parts))).map(Self::from)
     }
 
+    #[new]
+    fn restore(state: pickled::State) -> PyResult<Self> {
+        pickled::restore(state).map(Self::from)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (pickled::State<'py>,) {
+        (pickled::state(py, &self.0),)
+    }
+
     fn take_samples(
         &self,
         py: Python,
@@ -147,7 +156,7 @@ impl PyGenotypes {
         runtime: &Runtime,
     ) -> PyResult<(Array<'py, f64>, Array<'py, u32>)> {
         let everyone = Subset::new(vec![true; self.0.samples()]);
-        let counter = Counter::new(&self.0, &everyone);
+        let counter = Counter::new(&self.0, everyone);
         let count = |variant| {
             let column = self.0.column(variant);
             let (_, copies, alleles) = counter.count(variant, &column);
@@ -159,9 +168,8 @@ impl PyGenotypes {
     }
 
     fn with_sexes(&self, male: PyReadonlyArray1<bool>, ploidy: PyReadonlyArray1<u8>) -> Self {
-        let ploidy = ploidy.as_array().iter().map(|&k| Ploidy::ALL[usize::from(k)]).collect();
         let mut genotypes = Genotypes::clone(&self.0);
-        genotypes.sexes = Some(Arc::new(Sexes { male: to_vec(&male), ploidy }));
+        genotypes.sexes = Some(Arc::new(Sexes::new(to_vec(&male), &to_vec(&ploidy))));
         genotypes.into()
     }
 

@@ -8,6 +8,7 @@ mod cohort;
 mod genotypes;
 mod model;
 mod path;
+mod pickled;
 mod predictors;
 mod ranking;
 mod readers;
@@ -64,6 +65,9 @@ mod _core {
 
     #[pymodule_export]
     const MAX_SAMPLES: usize = crate::genotype::MAX_SAMPLES;
+
+    #[pymodule_export]
+    const BATCH: usize = crate::control::BATCH;
 
     /// Here so that a run need not wait for SciPy to load.
     #[pyfunction]

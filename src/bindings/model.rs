@@ -53,6 +53,10 @@ impl PyModel {
         Self(Model::new(Arc::new(null)))
     }
 
+    fn empty(&self) -> Self {
+        Self(Model::new(self.0.null.clone()))
+    }
+
     #[getter]
     fn df(&self) -> f64 {
         self.0.view(None).fit.df

@@ -1,7 +1,11 @@
 //! Runs jobs on a pool of threads, while the calling thread watches for Ctrl-C and reports progress.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
@@ -9,8 +13,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::memory::Budget;
 
 const POLL: Duration = Duration::from_millis(100);
+/// Under a budget: a scan maps some tens of megabytes in this time.
+const BUDGET_POLL: Duration = Duration::from_millis(2);
 
 pyo3::import_exception!(raresieve.errors, InputError);
 
@@ -28,18 +35,31 @@ pub struct Runtime {
     pool: ThreadPool,
     /// Called with the share of the current job that is done.
     progress: Py<PyAny>,
+    budget: Option<Arc<Budget>>,
+    cancelled: AtomicBool,
 }
 
 #[pymethods]
 impl Runtime {
     /// With 0 threads: `RAYON_NUM_THREADS`, or else the CPUs that the process may use.
     #[new]
-    fn new(threads: usize, progress: Py<PyAny>) -> PyResult<Self> {
+    fn new(
+        threads: usize,
+        progress: Py<PyAny>,
+        budget: Option<(usize, PathBuf)>,
+    ) -> PyResult<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(Self {
             pool: pool.map_err(|error| PyRuntimeError::new_err(error.to_string()))?,
             progress,
+            cancelled: AtomicBool::new(false),
+            budget: budget.map(|(bytes, scratch)| Arc::new(Budget::new(bytes, scratch))),
         })
+    }
+
+    /// For jobs that were started by other threads, which get no signals.
+    fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
     }
 
     #[getter]
@@ -54,8 +74,13 @@ impl Runtime {
         py: Python,
         job: impl FnOnce(&Control) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let control = &Control::default();
+        let control = &Control::within(self.budget.clone());
+        let (poll, mut watched) =
+            (self.budget.as_ref().map_or(POLL, |_| BUDGET_POLL), Instant::now());
+        let go_on = || if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) };
+        go_on()?;
         let watch = |py: Python| {
+            go_on()?;
             py.check_signals()?;
             self.progress.call1(py, (control.fraction(),))
         };
@@ -64,9 +89,13 @@ impl Runtime {
             self.pool.in_place_scope(|scope| {
                 scope.spawn(move |_| drop(sender.send(job(control))));
                 loop {
-                    match receiver.recv_timeout(POLL) {
+                    let outcome = receiver.recv_timeout(poll);
+                    self.budget.iter().for_each(|budget| budget.enforce());
+                    match outcome {
                         Ok(outcome) => return Ok(outcome?),
+                        Err(RecvTimeoutError::Timeout) if watched.elapsed() < POLL => {}
                         Err(RecvTimeoutError::Timeout) => {
+                            watched = Instant::now();
                             Python::attach(watch).inspect_err(|_| control.cancel())?;
                         }
                         // The job panicked, and the scope passes that on.

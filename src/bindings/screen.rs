@@ -7,32 +7,20 @@ use rayon::prelude::*;
 use super::model::PyModel;
 use super::runtime::Runtime;
 use super::{Array, to_vec};
-use crate::screen::{Scan, Screen};
-
-type ScanArrays<'py> = (Array<'py, f64>, Array<'py, bool>);
-
-fn arrays(py: Python<'_>, scan: Scan) -> ScanArrays<'_> {
-    (scan.evidence.into_pyarray(py), scan.exact.into_pyarray(py))
-}
+use crate::screen::Screen;
 
 #[pyclass(frozen, name = "Screen")]
 pub struct PyScreen(Screen);
 
 #[pymethods]
 impl PyScreen {
-    #[staticmethod]
-    fn start<'py>(
-        py: Python<'py>,
-        runtime: &Runtime,
-        empty: &PyModel,
+    #[new]
+    fn new(
         variants: PyReadonlyArray1<u32>,
         starts: PyReadonlyArray1<usize>,
         masks: PyReadonlyArray1<u64>,
-    ) -> PyResult<(Self, ScanArrays<'py>)> {
-        let (variants, starts, masks) = (to_vec(&variants), to_vec(&starts), to_vec(&masks));
-        let (screen, scan) =
-            runtime.run(py, |control| Screen::new(&empty.0, variants, starts, masks, control))?;
-        Ok((Self(screen), arrays(py, scan)))
+    ) -> Self {
+        Self(Screen::new(to_vec(&variants), to_vec(&starts), to_vec(&masks)))
     }
 
     fn scan<'py>(
@@ -40,10 +28,13 @@ impl PyScreen {
         py: Python<'py>,
         runtime: &Runtime,
         model: &PyModel,
+        genes: (usize, usize),
         skip: Vec<usize>,
         seed: u64,
-    ) -> PyResult<ScanArrays<'py>> {
-        Ok(arrays(py, runtime.run(py, |control| self.0.scan(&model.0, &skip, seed, control))?))
+    ) -> PyResult<(Array<'py, f64>, Array<'py, bool>)> {
+        let scan = runtime
+            .run(py, |control| self.0.scan(&model.0, genes.0..genes.1, &skip, seed, control))?;
+        Ok((scan.evidence.into_pyarray(py), scan.exact.into_pyarray(py)))
     }
 
     fn exact(
@@ -54,7 +45,11 @@ impl PyScreen {
         queries: Vec<(usize, Option<usize>)>,
     ) -> PyResult<Vec<f64>> {
         runtime.run(py, |control| {
-            let answer = |&(gene, without)| self.0.exact(&model.0.view(without), gene);
+            let whole = model.0.view(None);
+            let answer = |&(gene, without)| match without {
+                None => self.0.exact(&whole, gene),
+                term => self.0.exact(&model.0.view(term), gene),
+            };
             let queries = queries.par_iter().with_max_len(1);
             queries.map(|query| control.advance(0).map(|()| answer(query))).collect()
         })

@@ -58,7 +58,7 @@ pub fn relationship_times(
 ) -> Result<Matrix> {
     let (samples, count) = vectors.shape();
     let (panel, padded) =
-        (Panel::new(samples, count, |i, k| vectors[(i, k)]), samples.next_multiple_of(16));
+        (<Panel>::new(samples, count, |i, k| vectors[(i, k)]), samples.next_multiple_of(16));
     control.begin(ids.len());
     let parts = ids.par_chunks(ids.len().div_ceil(PARTS).max(1)).map(|part| {
         let (mut sum, mut expanded) = (Matrix::zeros(padded, count), Matrix::zeros(padded, BATCH));

@@ -10,7 +10,7 @@ use super::predictor::Predictor;
 pub enum Pairs {
     None,
     Rare,
-    /// Of rare variants, with 0 for a missing call. Only the scores of such a summary are exact.
+    /// Of rare variants, with 0 for a missing call. Such a summary is in single precision, and has no scores.
     Rough,
     All,
 }

@@ -115,18 +115,6 @@ impl Model {
         View::new(self, if fit.binary { Fit::binary(fit.df) } else { fit }, freed, response)
     }
 
-    /// One vector from its coordinates, a sample at a time.
-    pub(super) fn vector_at(&self, coordinates: &[f64]) -> impl Fn(usize) -> f64 + use<'_> {
-        let mut coefficients = as_column(coordinates).to_owned();
-        linalg::solve_upper(self.upper.as_ref(), coefficients.as_mut());
-        let on_covariates = (&self.covariates * &coefficients).col_as_slice(0).to_vec();
-        let genetic = self.rows.times_at(&self.null, coefficients.col_as_slice(0).to_vec());
-        move |i| {
-            genetic(i)
-                - self.null.basis.row(i).iter().zip(&on_covariates).map(|(x, c)| x * c).sum::<f64>()
-        }
-    }
-
     /// Vectors from their coordinates.
     pub fn vectors(&self, mut coordinates: Matrix) -> Matrix {
         linalg::solve_upper(self.upper.as_ref(), coordinates.as_mut());

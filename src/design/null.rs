@@ -1,6 +1,8 @@
 //! One trait's null model: sample weights, covariates and residual.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::RARE_MAF;
 use super::gram::{self, Gram, Pairs};
@@ -8,7 +10,7 @@ use super::metric::Metric;
 use super::predictor::Predictor;
 use super::risks::Risks;
 use super::summary::{Fit, Summary};
-use crate::genotype::{Cohort, Panel, Variant};
+use crate::genotype::{Calls, Cohort, Panel, Real, RoughPanel, Variant};
 use crate::numeric::linalg::{Matrix, dot};
 
 pub struct Null {
@@ -22,9 +24,13 @@ pub struct Null {
     /// For a binary trait, the working residual.
     pub(super) residual: Vec<f64>,
     /// The basis and then the residual.
-    panel: Panel,
+    panel: OnceLock<Panel>,
+    /// The basis alone.
+    rough: OnceLock<RoughPanel>,
     /// The metric's diagonal, unless every analysed sample has weight 1.
-    unequal: Option<Panel>,
+    unequal: Option<(Panel, RoughPanel)>,
+    /// What each variant's missing calls add to its score, once that is known.
+    absent: OnceLock<(Vec<f32>, Vec<AtomicU32>)>,
 }
 
 impl Null {
@@ -40,13 +46,14 @@ impl Null {
         assert_eq!([metric.samples, basis.nrows(), residual.len()], [samples; 3]);
         let weights = metric.diagonal();
         let equal = weights.iter().all(|weight| [0.0, 1.0].contains(weight));
-        let unequal = (!equal).then(|| Panel::new(samples, 1, |i, _| weights[i]));
+        let unequal = (!equal).then(|| {
+            (Panel::new(samples, 1, |i, _| weights[i]), Panel::new(samples, 1, |i, _| weights[i]))
+        });
         let df = (cohort.size() - basis.ncols()) as f64;
         let fit = match chances {
             Some(_) => Fit::binary(df),
             None => Fit { rss: dot(&residual, &metric.times(&residual)), df, binary: false },
         };
-        let panel = weighted_panel(&metric, &basis, &[&residual]);
         Self {
             cohort,
             fit,
@@ -54,13 +61,15 @@ impl Null {
             risks: chances.map(Risks::new),
             basis,
             residual,
-            panel,
             unequal,
+            panel: OnceLock::new(),
+            rough: OnceLock::new(),
+            absent: OnceLock::new(),
         }
     }
 
     /// Products of genotypes with this panel are inner products with the columns.
-    pub fn panel(&self, columns: &Matrix) -> Panel {
+    pub fn panel<T: Real, const W: usize>(&self, columns: &Matrix) -> Panel<T, W> {
         weighted_panel(&self.metric, columns, &[])
     }
 
@@ -83,12 +92,54 @@ impl Null {
         genes: &'a [&[u32]],
         pairs: Pairs,
     ) -> impl Iterator<Item = Summary> + 'a {
-        let variants = self.variants(&genes.concat());
-        let products = match pairs {
-            Pairs::Rough => self.panel.rough_products(&variants, self.basis.ncols()),
-            _ => self.panel.products(&variants),
+        let ids = genes.concat();
+        let products = if matches!(pairs, Pairs::Rough) {
+            let panel = self.rough.get_or_init(|| self.panel(&self.basis));
+            let mut products = panel.products(&self.rough_variants(&ids));
+            products.resize_with(self.basis.ncols() + 1, ids.len(), |_, _| 0.0);
+            products
+        } else {
+            let panel = || weighted_panel(&self.metric, &self.basis, &[&self.residual]);
+            self.panel.get_or_init(panel).products(&self.variants(&ids))
         };
         self.summaries_from(products, genes, pairs)
+    }
+
+    /// With a panel that starts with a residual. The missing calls of carrier lists count for that
+    /// alone, and as they do for the null's: they are many, and a model's terms hardly touch them.
+    pub fn rough_products(&self, panel: &RoughPanel, ids: &[u32]) -> Matrix {
+        let variants = self.rough_variants(ids);
+        let mut products = panel.products(&variants);
+        for (j, &id) in ids.iter().enumerate() {
+            if self.cohort.called(id) < self.cohort.size() as u32 {
+                products[(0, j)] += self.absent_score(id);
+            }
+        }
+        products
+    }
+
+    fn rough_variants(&self, ids: &[u32]) -> Vec<Variant<'_>> {
+        let variants = ids.iter().map(|&id| self.cohort.variant(id));
+        let listed = |variant: &Variant| matches!(variant.column.calls, Calls::Lists(..));
+        variants.map(|own| if listed(&own) { own.without_missing() } else { own }).collect()
+    }
+
+    fn absent_score(&self, id: u32) -> f64 {
+        let (residual, known) = self.absent.get_or_init(|| {
+            let unknown = (0..self.cohort.genotypes().variants()).map(|_| AtomicU32::new(u32::MAX));
+            (
+                self.metric.times(&self.residual).into_iter().map(f32::near).collect(),
+                unknown.collect(),
+            )
+        });
+        let mut bits = known[id as usize].load(Relaxed);
+        if bits == u32::MAX {
+            let variant = self.cohort.variant(id);
+            let Calls::Lists(_, absent) = variant.column.calls else { return 0.0 };
+            bits = f32::near(variant.values[3] * absent.sum(residual)).to_bits();
+            known[id as usize].store(bits, Relaxed);
+        }
+        f32::from_bits(bits).into()
     }
 
     /// From the variants' products with a panel that starts with the basis and the residual.
@@ -150,8 +201,12 @@ impl Null {
 
     fn squares(&self, ids: &[u32], pairs: Pairs) -> Vec<f64> {
         let mut squares: Vec<f64> = match &self.unequal {
-            Some(weights) => {
-                weights.square_products(&self.variants(ids)).row(0).iter().copied().collect()
+            Some((exact, rough)) => {
+                let squares = match pairs {
+                    Pairs::Rough => rough.square_products(&self.rough_variants(ids)),
+                    _ => exact.square_products(&self.variants(ids)),
+                };
+                squares.row(0).iter().copied().collect()
             }
             None => ids.iter().map(|&id| self.cohort.squares(id)).collect(),
         };
@@ -163,7 +218,11 @@ impl Null {
     }
 }
 
-fn weighted_panel(metric: &Metric, columns: &Matrix, others: &[&[f64]]) -> Panel {
+fn weighted_panel<T: Real, const W: usize>(
+    metric: &Metric,
+    columns: &Matrix,
+    others: &[&[f64]],
+) -> Panel<T, W> {
     let all = (0..columns.ncols()).map(|k| columns.col_as_slice(k)).chain(others.iter().copied());
     let weighted: Vec<_> = all.map(|vector| metric.times(vector)).collect();
     Panel::new(metric.samples, weighted.len(), |i, k| weighted[k][i])

@@ -85,37 +85,34 @@ impl Rows {
         for &(sample, value) in entries {
             dense[sample] += value;
         }
-        Panel::new(samples, 1, |i, _| dense[i]).products(packed).row(0).iter().copied().collect()
-    }
-
-    /// Xb, one sample at a time.
-    pub fn times_at<'a>(&'a self, null: &'a Null, b: Vec<f64>) -> impl Fn(usize) -> f64 + 'a {
-        let part = |p: &PackedPart| (null.cohort.variant(p.variant), p.coefficient * b[p.column]);
-        let packed: Vec<_> = self.packed.iter().map(part).collect();
-        move |sample| {
-            let listed = self.sparse[sample].iter().map(|&(column, x)| x * b[column as usize]);
-            listed.chain(packed.iter().map(|(variant, b)| variant.value(sample) * b)).sum()
-        }
+        <Panel>::new(samples, 1, |i, _| dense[i]).products(packed).row(0).iter().copied().collect()
     }
 
     /// XB.
     pub fn times(&self, null: &Null, coefficients: MatrixRef) -> Matrix {
-        let count = coefficients.ncols();
-        let by_column = coefficients.transpose().to_owned();
-        let mut result = vec![0.0; count * self.sparse.len()];
-        let mut add = |sample: usize, column: usize, value: f64| {
-            let target = result[sample * count..].iter_mut().zip(by_column.col_as_slice(column));
-            target.for_each(|(sum, coefficient)| *sum += value * coefficient);
-        };
-        for (sample, row) in self.sparse.iter().enumerate() {
+        let (samples, count) = (self.sparse.len(), coefficients.ncols());
+        let (by_column, mut sums) = (coefficients.transpose().to_owned(), vec![0.0; count]);
+        let mut result = Matrix::zeros(samples.next_multiple_of(16), count);
+        for (sample, row) in self.sparse.iter().enumerate().filter(|(_, row)| !row.is_empty()) {
             for &(column, value) in row {
-                add(sample, column as usize, value);
+                let terms = sums.iter_mut().zip(by_column.col_as_slice(column as usize));
+                terms.for_each(|(sum, coefficient)| *sum += value * coefficient);
+            }
+            sums.iter_mut()
+                .enumerate()
+                .for_each(|(k, sum)| result[(sample, k)] = std::mem::take(sum));
+        }
+        for k in 0..count {
+            for part in &self.packed {
+                let scale = part.coefficient * coefficients[(part.column, k)];
+                Predictor::from(null.cohort.variant(part.variant)).add_to(
+                    result.col_as_slice_mut(k),
+                    scale,
+                    None,
+                );
             }
         }
-        for part in &self.packed {
-            let variant = null.cohort.variant(part.variant);
-            variant.for_each(|sample, value| add(sample, part.column, part.coefficient * value));
-        }
-        Matrix::from_fn(self.sparse.len(), count, |i, k| result[i * count + k])
+        result.truncate(samples, count);
+        result
     }
 }

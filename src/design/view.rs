@@ -13,15 +13,13 @@ use super::predictors::Entries;
 use super::risks::Risks;
 use super::summary::{Fit, Summary};
 use crate::numeric::binomials::Binomials;
-use crate::numeric::linalg::{Matrix, as_column};
+use crate::numeric::linalg::{Matrix, add_scaled, as_column};
 use crate::numeric::tail;
 
 /// A chi-square up to this is taken as it is.
 const NORMAL_UP_TO: f64 = 4.0;
 /// In a column with more carriers than this share of the samples, the terms hardly change the risk.
 const WIDESPREAD: f64 = 1.0 / 16.0;
-
-type Fitted<'a> = Box<dyn Fn(usize) -> f64 + Send + Sync + 'a>;
 
 pub struct View<'a> {
     pub model: &'a Model,
@@ -31,7 +29,7 @@ pub struct View<'a> {
     /// Coordinates of the null residual.
     response: Vec<f64>,
     /// What the terms add to a sample's fit.
-    fitted: OnceLock<Fitted<'a>>,
+    fitted: OnceLock<Matrix>,
 }
 
 thread_local!(static SUMS: RefCell<Vec<f64>> = RefCell::default());
@@ -54,10 +52,14 @@ impl<'a> View<'a> {
         summary
     }
 
-    /// As one column.
-    pub fn residual(&self) -> Matrix {
-        as_column(&self.model.null.residual)
-            - self.model.vectors(as_column(&self.response).to_owned())
+    /// The residual as a column, and then the vectors with these coordinates.
+    pub fn residual_with(&self, others: &Matrix) -> Matrix {
+        let coordinates = Matrix::from_fn(others.nrows(), others.ncols() + 1, |i, k| {
+            if k == 0 { -self.response[i] } else { others[(i, k - 1)] }
+        });
+        let mut vectors = self.model.vectors(coordinates);
+        add_scaled(vectors.col_as_slice_mut(0), 1.0, &self.model.null.residual);
+        vectors
     }
 
     /// The score that a normal one with this variance would need, to have the same p.
@@ -151,7 +153,9 @@ impl<'a> View<'a> {
         if self.response.is_empty() || column.0.len() as f64 > (WIDESPREAD * samples).max(500.0) {
             return risks.distribution(column, variance, |_| 0.0);
         }
-        let fitted = self.fitted.get_or_init(|| Box::new(self.model.vector_at(&self.response)));
-        risks.distribution(column, variance, fitted)
+        let fitted =
+            self.fitted.get_or_init(|| self.model.vectors(as_column(&self.response).to_owned()));
+        let fitted = fitted.col_as_slice(0);
+        risks.distribution(column, variance, |sample| fitted[sample])
     }
 }

@@ -34,7 +34,7 @@ impl Absent<'_> {
 
     /// The sum of their entries in a vector.
     #[inline]
-    pub fn sum(self, vector: &[f64]) -> f64 {
+    pub fn sum<T: Copy + Into<f64>>(self, vector: &[T]) -> f64 {
         let gaps = match self {
             Self::Listed(samples) => return gather(samples, vector),
             Self::Gaps(gaps) => gaps,
@@ -43,7 +43,9 @@ impl Absent<'_> {
         let mut entry = |gap: u8| {
             sample += usize::from(gap);
             // A mask, since a branch could not be predicted.
-            f64::from_bits(vector[sample].to_bits() & u64::from(gap != ONWARD).wrapping_neg())
+            f64::from_bits(
+                vector[sample].into().to_bits() & u64::from(gap != ONWARD).wrapping_neg(),
+            )
         };
         let ((fours, rest), mut sums) = (gaps.as_chunks::<4>(), [0.0; 4]);
         for four in fours {

@@ -1,8 +1,6 @@
 //! The analysed samples' view of the genotypes: frequencies, minor alleles and imputed means.
 
-use std::sync::Arc;
-
-use rayon::prelude::*;
+use std::sync::{Arc, OnceLock};
 
 use super::column::Calls;
 use super::doses::{self, NO_LEVEL};
@@ -12,10 +10,14 @@ use super::ploidy::Counter;
 use super::subset::Subset;
 use super::variant::Variant;
 
+/// Variants that are counted together.
+const RUN: usize = 256;
+
 pub struct Cohort {
     genotypes: Arc<Genotypes>,
-    analysed: Subset,
-    tallies: Vec<Tally>,
+    counter: Counter,
+    /// Found when first needed, so that a worker of a cluster reads only its own variants.
+    tallies: Vec<OnceLock<Box<[Tally]>>>,
 }
 
 /// One variant among the analysed samples.
@@ -29,13 +31,21 @@ struct Tally {
     alleles: u32,
     called: u32,
     stores_minor: bool,
+    flipped: bool,
+    has_doses: bool,
 }
 
 impl Cohort {
     pub fn new(genotypes: Arc<Genotypes>, analysed: Vec<bool>) -> Self {
         assert_eq!(analysed.len(), genotypes.samples());
-        let analysed = Subset::new(analysed);
-        let counter = Counter::new(&genotypes, &analysed);
+        let counter = Counter::new(&genotypes, Subset::new(analysed));
+        let tallies = vec![OnceLock::new(); genotypes.variants().div_ceil(RUN)];
+        Self { genotypes, counter, tallies }
+    }
+
+    #[cold]
+    fn count_run(&self, run: usize) -> Box<[Tally]> {
+        let Self { genotypes, counter, .. } = self;
         let tally = |variant| {
             let column = genotypes.column(variant);
             let (sums, copies, alleles) = counter.count(variant, &column);
@@ -43,25 +53,26 @@ impl Cohort {
                 (f64::from(alleles) - copies, sums.copies / f64::from(sums.called.max(1)));
             Tally {
                 mean,
-                squares: sums.squares + f64::from(analysed.size as u32 - sums.called) * mean * mean,
+                squares: sums.squares + f64::from(self.size() as u32 - sums.called) * mean * mean,
                 minor_copies: copies.min(other) as f32,
                 alleles,
                 called: sums.called,
                 // At a frequency of exactly one half, ALT is the minor allele.
                 stores_minor: if column.flipped { copies < other } else { copies <= other },
+                flipped: column.flipped,
+                has_doses: column.has_doses(),
             }
         };
-        let tallies = (0..genotypes.variants()).into_par_iter().map(tally).collect();
-        Self { genotypes, analysed, tallies }
+        (run * RUN..genotypes.variants().min((run + 1) * RUN)).map(tally).collect()
     }
 
     /// The number of analysed samples.
     pub fn size(&self) -> usize {
-        self.analysed.size
+        self.counter.everyone.size
     }
 
     pub fn analyses(&self, sample: usize) -> bool {
-        self.analysed.flags[sample]
+        self.counter.everyone.flags[sample]
     }
 
     pub fn genotypes(&self) -> &Genotypes {
@@ -90,7 +101,7 @@ impl Cohort {
 
     /// The variance of the dosages over that of certain calls (Li and others 2010). 1 for hard calls.
     pub fn info(&self, variant: u32) -> f64 {
-        if !self.genotypes.column(variant as usize).has_doses() {
+        if !self.tally(variant).has_doses {
             return 1.0;
         }
         let Tally { mean, squares, alleles, called, .. } = *self.tally(variant);
@@ -100,7 +111,7 @@ impl Cohort {
     }
 
     pub fn minor_is_alt(&self, variant: u32) -> bool {
-        self.tally(variant).stores_minor != self.genotypes.column(variant as usize).flipped
+        self.tally(variant).stores_minor != self.tally(variant).flipped
     }
 
     #[inline]
@@ -125,7 +136,7 @@ impl Cohort {
             });
             return counts;
         }
-        let (mut seen, mut words) = (vec![0; self.analysed.mask.len()], Vec::new());
+        let (mut seen, mut words) = (vec![0; self.counter.everyone.mask.len()], Vec::new());
         for &variant in variants {
             let column = self.genotypes.column(variant as usize);
             let minor = match (column.calls, self.tally(variant).stores_minor) {
@@ -143,7 +154,7 @@ impl Cohort {
             };
             seen.iter_mut().zip(minor).for_each(|(seen, word)| *seen |= (word ^ word >> 1) & LOW);
         }
-        [&self.analysed, among]
+        [&self.counter.everyone, among]
             .map(|own| packed::count(seen.iter().zip(&own.mask).map(|(a, b)| a & b)).ones)
     }
 
@@ -183,7 +194,8 @@ impl Cohort {
 
     #[inline]
     fn tally(&self, variant: u32) -> &Tally {
-        &self.tallies[variant as usize]
+        let run = variant as usize / RUN;
+        &self.tallies[run].get_or_init(|| self.count_run(run))[variant as usize % RUN]
     }
 }
 

@@ -74,9 +74,9 @@ impl Doses<'_> {
     }
 
     /// `sum_i x_i v_i`, or with `x_i^2`. The vector is padded.
-    pub fn dot(self, values: &[f64; 4], squared: bool, vector: &[f64]) -> f64 {
-        let term = |level: u16, entry: f64| {
-            let x = value(level, values);
+    pub fn dot<T: Copy + Into<f64>>(self, values: &[f64; 4], squared: bool, vector: &[T]) -> f64 {
+        let term = |level: u16, entry: T| {
+            let (x, entry) = (value(level, values), entry.into());
             if squared { x * x * entry } else { x * entry }
         };
         match self {

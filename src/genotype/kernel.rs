@@ -7,7 +7,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 /// The values of the four samples in each byte of packed calls.
 #[repr(align(64))]
-pub struct Table(pub(super) [[f64; 4]; 256]);
+pub struct Table([[f64; 4]; 256]);
 
 pub static COPIES: Table = Table::new([0.0, 1.0, 2.0, 0.0]);
 pub static SQUARES: Table = Table::new([0.0, 1.0, 4.0, 0.0]);
@@ -152,6 +152,7 @@ impl<T: Expand> WithSimd for Add<'_, T> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::multiply::tests::architectures;
     use super::super::packed;
     use super::*;
 
@@ -164,7 +165,7 @@ mod tests {
             let (table, scale, call) = (&COPIES, 3.0, |i| f64::from(packed::get(words, i) % 3));
             let plain: f64 = vector.iter().enumerate().map(|(i, value)| call(i) * value).sum();
             // None is whatever the processor chooses.
-            for arch in [None, Some(Arch::new()), Some(Arch::Scalar)] {
+            for arch in architectures().into_iter().map(Some).chain([None]) {
                 let dot = arch
                     .map_or(table.dot(words, vector), |a| a.dispatch(Dot { table, words, vector }));
                 assert!((dot - plain).abs() < 1e-12);

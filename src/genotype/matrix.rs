@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::block::{self, Block};
@@ -11,39 +10,22 @@ use super::column::Column;
 use super::ploidy::Sexes;
 use crate::control::Control;
 use crate::error::Result;
-
-/// The words of one block.
-#[derive(Clone)]
-pub(super) enum Words {
-    Owned(Arc<[u32]>),
-    Mapped(Arc<Mmap>, Range<usize>),
-}
-
-impl Words {
-    #[inline]
-    pub fn get(&self) -> &[u32] {
-        match self {
-            Self::Owned(words) => words,
-            Self::Mapped(map, bytes) => bytemuck::cast_slice(&map[bytes.clone()]),
-        }
-    }
-}
+use crate::memory::Words;
 
 #[derive(Clone)]
 pub struct Genotypes {
-    samples: usize,
-    pub(super) blocks: Vec<Words>,
+    pub(crate) samples: usize,
+    pub(crate) blocks: Vec<Words>,
     /// The block and offset of each variant.
-    places: Vec<(u32, u32)>,
+    pub(crate) places: Vec<[u32; 2]>,
     /// Without them, every call is diploid.
     pub sexes: Option<Arc<Sexes>>,
 }
 
 impl Genotypes {
     /// From finished blocks.
-    pub fn new(samples: usize, blocks: Vec<Arc<[u32]>>) -> Self {
-        let words = blocks.into_iter().map(Words::Owned).collect();
-        Self::index(samples, words).expect("blocks are built whole")
+    pub fn new(samples: usize, blocks: Vec<Words>) -> Self {
+        Self::index(samples, blocks).expect("blocks are built whole")
     }
 
     /// Builds `count` records in parallel. `fill` appends the columns of a range of them.
@@ -61,7 +43,7 @@ impl Genotypes {
             |block, index| {
                 let records = index * step..count.min((index + 1) * step);
                 control.advance(records.len())?;
-                fill(records, block).map(|()| block.finish())
+                fill(records, block).and_then(|()| control.keep(block.finish()))
             },
         );
         // Collecting first makes the reported fault the earliest, whatever the thread count.
@@ -77,7 +59,7 @@ impl Genotypes {
             .collect::<Option<_>>()?;
         let places = (0..)
             .zip(offsets)
-            .flat_map(|(block, offsets)| offsets.into_iter().map(move |offset| (block, offset)));
+            .flat_map(|(block, offsets)| offsets.into_iter().map(move |offset| [block, offset]));
         Some(Self { samples, blocks, places: places.collect(), sexes: None })
     }
 
@@ -85,8 +67,13 @@ impl Genotypes {
     pub fn concatenate(parts: &[&Self]) -> Self {
         let samples = parts[0].samples;
         assert!(parts.iter().all(|part| part.samples == samples));
-        let blocks = parts.iter().flat_map(|part| part.blocks.iter().cloned()).collect();
-        Self::index(samples, blocks).expect("each part is whole")
+        let mut whole = Self { samples, blocks: Vec::new(), places: Vec::new(), sexes: None };
+        for part in parts {
+            let first = whole.blocks.len() as u32;
+            whole.places.extend(part.places.iter().map(|&[block, offset]| [first + block, offset]));
+            whole.blocks.extend_from_slice(&part.blocks);
+        }
+        whole
     }
 
     /// A copy with the given distinct samples, in the given order.
@@ -115,7 +102,7 @@ impl Genotypes {
     ) -> Result<Self> {
         control.begin(self.blocks.len());
         let blocks = self.blocks.par_iter().enumerate().map(|(index, words)| {
-            let start = |index| self.places.partition_point(|place| (place.0 as usize) < index);
+            let start = |index| self.places.partition_point(|place| (place[0] as usize) < index);
             let variants = start(index)..start(index + 1);
             control.advance(1)?;
             if !variants.clone().any(&chosen) {
@@ -129,7 +116,7 @@ impl Genotypes {
                     block.write(column);
                 }
             }
-            Ok(Words::Owned(block.finish()))
+            control.keep(block.finish())
         });
         let whole = Self::index(self.samples, blocks.collect::<Result<_>>()?).expect("built whole");
         Ok(Self { sexes: self.sexes.clone(), ..whole })
@@ -147,7 +134,7 @@ impl Genotypes {
     #[allow(clippy::inline_always)]
     #[inline(always)]
     pub fn column(&self, variant: usize) -> Column<'_> {
-        let (block, offset) = self.places[variant];
+        let [block, offset] = self.places[variant];
         let words = &self.blocks[block as usize].get()[offset as usize..];
         block::column_at(words, self.samples).expect("checked when indexed").0
     }
@@ -167,7 +154,7 @@ pub mod tests {
             let mut entries: Vec<_> = (0..).zip(levels.clone()).filter(|(_, x)| *x != 0).collect();
             block.push_levels(&mut entries, false);
         }
-        Genotypes::new(columns[0].len(), vec![block.finish()])
+        Genotypes::new(columns[0].len(), vec![Words::Owned(block.finish())])
     }
 
     /// Hard calls or dosages that are rare, common, nearly all ALT or mostly missing.

@@ -9,6 +9,7 @@ pub mod doses;
 pub mod formats;
 pub mod kernel;
 mod matrix;
+mod multiply;
 mod packed;
 mod panel;
 pub mod ploidy;
@@ -23,7 +24,8 @@ pub use carriers::Carriers;
 pub use cohort::Cohort;
 pub use column::{Calls, Column, Counts};
 pub use matrix::Genotypes;
-pub use panel::Panel;
+pub use multiply::Real;
+pub use panel::{Panel, RoughPanel};
 pub use subset::Subset;
 pub use variant::Variant;
 

@@ -40,29 +40,20 @@ pub fn flip(words: &mut [u32], samples: usize) {
     clear_padding(words, samples);
 }
 
+/// Visits the samples whose code is not 0. Long runs with none pass in a few instructions.
 #[inline]
 pub fn for_each(words: &[u32], mut visit: impl FnMut(usize, u8)) {
-    for_each_marked(words, |word| word | word >> 1, |sample| visit(sample, get(words, sample)));
-}
-
-#[inline]
-pub fn for_each_missing(words: &[u32], visit: impl FnMut(usize)) {
-    for_each_marked(words, |word| word & word >> 1, visit);
-}
-
-/// Visits the samples whose low bit `mark` sets. Long runs with none pass in a few instructions.
-#[inline]
-fn for_each_marked(words: &[u32], mark: impl Fn(u32) -> u32, mut visit: impl FnMut(usize)) {
     let mut each = |first: usize, mut marked: u64| {
         while marked != 0 {
-            visit(first * 16 + marked.trailing_zeros() as usize / 2);
+            let sample = first * 16 + marked.trailing_zeros() as usize / 2;
+            visit(sample, get(words, sample));
             marked &= marked - 1;
         }
     };
-    let marks = |word: u32| u64::from(mark(word) & LOW);
+    let marks = |word: u32| u64::from((word | word >> 1) & LOW);
     let (runs, rest) = words.as_chunks::<16>();
     for (index, run) in runs.iter().enumerate() {
-        if run.iter().fold(0, |any, &word| any | mark(word)) & LOW != 0 {
+        if run.iter().fold(0, |any, &word| any | word) != 0 {
             for (place, &[low, high]) in run.as_chunks().0.iter().enumerate() {
                 each(16 * index + 2 * place, marks(low) | marks(high) << 32);
             }

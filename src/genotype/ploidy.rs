@@ -1,5 +1,7 @@
 //! Who has one copy of a site. Such a call is stored as 0 or 2, and counts as one allele.
 
+use std::sync::Arc;
+
 use super::column::Column;
 use super::doses::{self, Entry, NO_LEVEL, ONE};
 use super::matrix::Genotypes;
@@ -28,29 +30,35 @@ pub struct Sexes {
     pub ploidy: Vec<Ploidy>,
 }
 
-/// Counts alleles among some samples.
-pub struct Counter<'a> {
-    everyone: &'a Subset,
-    males: Subset,
-    ploidy: &'a [Ploidy],
+impl Sexes {
+    /// From each variant's place in `Ploidy::ALL`.
+    pub fn new(male: Vec<bool>, ploidy: &[u8]) -> Self {
+        Self { male, ploidy: ploidy.iter().map(|&k| Ploidy::ALL[usize::from(k)]).collect() }
+    }
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(genotypes: &'a Genotypes, everyone: &'a Subset) -> Self {
-        let (male, ploidy): (&[_], &[_]) =
-            genotypes.sexes.as_ref().map_or((&[], &[]), |sexes| (&sexes.male, &sexes.ploidy));
+/// Counts alleles among some samples.
+pub struct Counter {
+    pub everyone: Subset,
+    males: Subset,
+    sexes: Option<Arc<Sexes>>,
+}
+
+impl Counter {
+    pub fn new(genotypes: &Genotypes, everyone: Subset) -> Self {
+        let male: &[_] = genotypes.sexes.as_ref().map_or(&[], |sexes| &sexes.male);
         let males = Subset::new(male.iter().zip(&everyone.flags).map(|(a, b)| a & b).collect());
-        Self { everyone, males, ploidy }
+        Self { everyone, males, sexes: genotypes.sexes.clone() }
     }
 
     /// The sums, the copies of the stored allele, and the called alleles.
     #[inline]
     pub fn count(&self, variant: usize, column: &Column) -> (Sums, f64, u32) {
         let all = self.everyone.sums(column);
-        match self.ploidy.get(variant) {
+        match self.sexes.as_ref().map(|sexes| sexes.ploidy[variant]) {
             None | Some(Ploidy::Diploid) => (all, all.copies, 2 * all.called),
             Some(Ploidy::Haploid) => (all, all.copies / 2.0, all.called),
-            Some(&ploidy) => {
+            Some(ploidy) => {
                 let males = self.males.sums(column);
                 if ploidy == Ploidy::Y {
                     return (all, males.copies / 2.0, males.called);

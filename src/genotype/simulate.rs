@@ -68,7 +68,7 @@ pub fn genotypes(settings: &Settings, control: &Control) -> Result<Genotypes> {
         );
         let mut block = Block::new(settings.samples);
         (0..sizes.iter().sum()).for_each(|_: u32| region.push_variant(&mut block));
-        control.advance(sizes.len()).map(|()| block.finish())
+        control.advance(sizes.len()).and_then(|()| control.keep(block.finish()))
     });
     Ok(Genotypes::new(settings.samples, blocks.collect::<Result<_>>()?))
 }

@@ -6,17 +6,16 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::column::Calls;
 use super::doses::{Doses, NO_LEVEL, TWO};
-use super::formats::map;
-use super::matrix::{Genotypes, Words};
+use super::matrix::Genotypes;
 use super::{Absent, MAX_SAMPLES, block, packed};
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::memory::{Mapped, Words};
 
 const MAGIC: &[u8; 8] = b"RSVCALL1";
 
@@ -38,7 +37,7 @@ pub fn write(path: &Path, genotypes: &Genotypes, control: &Control) -> Result<()
 
 pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
     let damaged = || Error::file(path, "the store is truncated or damaged; import it again");
-    let map = Arc::new(map(path)?);
+    let map = Mapped::open(path)?;
     let pair = |at: usize| {
         let bytes = map.get(at..at + 8).ok_or_else(damaged)?;
         Ok(bytemuck::pod_read_unaligned::<[u32; 2]>(bytes))

@@ -8,7 +8,8 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{Accum, Par, Side};
 
-pub type Matrix = faer::Mat<f64>;
+pub type Columns<T> = faer::Mat<T>;
+pub type Matrix = Columns<f64>;
 pub type MatrixRef<'a> = faer::MatRef<'a, f64>;
 pub type MatrixMut<'a> = faer::MatMut<'a, f64>;
 
@@ -23,8 +24,8 @@ pub fn long_dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// The sum of these entries of a vector.
 #[inline]
-pub fn gather(rows: &[u32], vector: &[f64]) -> f64 {
-    let value = |&row: &u32| vector[row as usize];
+pub fn gather<T: Copy + Into<f64>>(rows: &[u32], vector: &[T]) -> f64 {
+    let value = |&row: &u32| -> f64 { vector[row as usize].into() };
     if rows.len() < 8 {
         return rows.iter().map(value).sum();
     }

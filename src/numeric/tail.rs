@@ -1,6 +1,7 @@
 //! Normal tails and the Cauchy combination, in logs.
 
 use std::f64::consts::{LN_2, PI, SQRT_2};
+use std::sync::LazyLock;
 
 /// ln P(Z > z) for a standard normal Z.
 pub fn normal(z: f64) -> f64 {
@@ -72,6 +73,8 @@ pub fn normal_quantile(p: f64) -> f64 {
 #[derive(Clone, Copy)]
 pub struct Cauchy {
     largest: f64,
+    /// The term of that p.
+    least: f64,
     weight: f64,
     /// The sum of terms is `sum * exp(scale)`, so that no p is too small.
     sum: f64,
@@ -83,8 +86,9 @@ impl Cauchy {
     const TINY: f64 = -20.0;
 
     /// Larger p-values count as `largest`, since one near 1 would cancel any evidence.
+    #[inline]
     pub fn new(largest: f64) -> Self {
-        Self { largest, weight: 0.0, sum: 0.0, scale: 0.0 }
+        Self { largest, least: (PI * largest).tan().recip(), weight: 0.0, sum: 0.0, scale: 0.0 }
     }
 
     pub fn add(&mut self, weight: f64, ln_p: f64) {
@@ -99,6 +103,30 @@ impl Cauchy {
         }
         self.sum += weight * term * (scale - self.scale).exp();
         self.weight += weight;
+    }
+
+    /// For a statistic on one degree of freedom.
+    pub fn add_chi_square(&mut self, weight: f64, x: f64) {
+        self.add(weight, chi_square(x));
+    }
+
+    /// Likewise, to three digits, from a table.
+    #[inline]
+    pub fn add_rough(&mut self, weight: f64, x: f64) {
+        const STEPS: f64 = 256.0;
+        static TERMS: LazyLock<[f64; 1024]> = LazyLock::new(|| {
+            std::array::from_fn(|k| (PI * libm::erfc(k as f64 / STEPS / SQRT_2)).tan().recip())
+        });
+        let place = x.sqrt() * STEPS;
+        match TERMS.get(place as usize..place.min(1e6) as usize + 2) {
+            Some(&[below, above]) if self.scale == 0.0 => {
+                let term = below + (above - below) * (place - f64::from(place as u32));
+                // Next to 0, where the table has a pole, p is over `largest` anyway.
+                self.sum += weight * if place < 2.0 { self.least } else { term.max(self.least) };
+                self.weight += weight;
+            }
+            _ => self.add_chi_square(weight, x),
+        }
     }
 
     /// None if nothing was added.
@@ -141,6 +169,16 @@ mod tests {
     fn equal_p_values_combine_to_themselves() {
         for ln_p in [-0.1, -3.0, -19.9, -20.1, -800.0, -1e5] {
             assert!((combine(&[ln_p; 3]) / ln_p - 1.0).abs() < 1e-10);
+        }
+    }
+
+    #[test]
+    fn the_table_gives_three_digits() {
+        for x in (0..3000).map(|step| (0.00173 * f64::from(step)).powi(2)) {
+            let [mut exact, mut rough] = [Cauchy::new(0.95); 2];
+            exact.add_chi_square(2.0, x);
+            rough.add_rough(2.0, x);
+            assert!((exact.ln_p().unwrap() - rough.ln_p().unwrap()).abs() < 1e-3);
         }
     }
 

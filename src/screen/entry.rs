@@ -2,14 +2,18 @@
 
 use super::drivers;
 use super::evidence::Weights;
-use crate::design::{Feature, Model, Pairs, Summary};
+use crate::design::{Feature, Model, Pairs, Summary, combine};
 use crate::numeric::linalg::{conjugate_gradient, dot};
 
 /// A gene enters whole while it has at most this many variants,
 const WHOLE_GENE: usize = 500;
 /// and the model would have at most this many columns and this share of the degrees of freedom.
-const WHOLE_MODEL: usize = 3000;
+const WHOLE_MODEL: usize = 1200;
 const WHOLE_SHARE: f64 = 1.0 / 3.0;
+/// Every test costs the square of the model's columns. From so many on, a gene keeps only its first
+/// drivers apart, and all its other columns become one.
+const CROWDED: usize = 1500;
+const LEADS: usize = 2;
 
 /// With all its variants, so that none of its signal is left for a gene that shares carriers.
 /// Past the limits: with its drivers, its burdens and a ridge fit of the rest.
@@ -27,7 +31,17 @@ pub fn add(model: &mut Model, ids: &[u32]) {
     features.extend(Weights::new(&model.null.cohort, ids).kernels().map(Feature::weighted));
     let (coefficients, df) = ridge(&drivers.remainder());
     features.push(Feature::weighted(&coefficients));
-    model.push(ids, &features, df);
+    if model.rank() < CROWDED {
+        return model.push(ids, &features, df);
+    }
+    let apart = drivers.chosen.len().min(LEADS);
+    let (joint, mut sum) = (combine(&summary, &features), vec![0.0; ids.len()]);
+    let fit = conjugate_gradient(|x| joint.times(x), &joint.score);
+    for (feature, coefficient) in features.drain(apart..).zip(&fit[apart..]) {
+        feature.0.iter().for_each(|&(j, weight)| sum[j] += coefficient * weight);
+    }
+    features.push(Feature::weighted(&sum));
+    model.push(ids, &features, df + (fit.len() - features.len()) as f64);
 }
 
 pub fn whole(model: &mut Model, ids: &[u32]) {

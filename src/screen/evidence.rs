@@ -148,12 +148,14 @@ pub fn over_masks(masks: impl Iterator<Item = Option<f64>>) -> f64 {
     combination.ln_p().map_or(0.0, |ln_p| -ln_p / LN_10)
 }
 
-/// ln p of one mask. `kernel_tail(k, q)` is ln P(Q > q) for kernel k.
+/// ln p of one mask. `add_single` takes a weight and a chi-square, and `kernel_tail(k, q)` is
+/// ln P(Q > q) for kernel k.
 pub fn combine(
     weights: &Weights,
     scores: Statistics,
     variances: Statistics,
     fit: Fit,
+    add_single: impl Fn(&mut Cauchy, f64, f64),
     kernel_tail: impl Fn(usize, f64) -> f64,
 ) -> Option<f64> {
     let [mut tests, mut rare, mut common] = [Cauchy::new(LARGEST_P); 3];
@@ -169,9 +171,15 @@ pub fn combine(
             tests.add(1.0, kernel_tail(k, q / fit.dispersion()));
         }
     }
-    for (j, &weight) in weights.singles.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
-        if let Some(ln_p) = fit.score_test(scores.variants[j], variances.variants[j]) {
-            if weights.burden()[j] > 0.0 { &mut rare } else { &mut common }.add(weight, ln_p);
+    let dispersion = fit.dispersion();
+    for (j, &weight) in weights.singles.iter().enumerate() {
+        if weight * variances.variants[j] > 0.0 {
+            let part = if weights.burden()[j] > 0.0 { &mut rare } else { &mut common };
+            add_single(
+                part,
+                weight,
+                scores.variants[j].powi(2) / (variances.variants[j] * dispersion),
+            );
         }
     }
     for (weight, part) in [(1.0, rare), (COMMON_WEIGHT, common)] {
@@ -190,9 +198,14 @@ pub fn exact(view: &View, ids: &[u32], masks: &[Weights]) -> f64 {
             weights.calibrate_sums(view, ids, weights.sum_scores(&summary.score), variances.sums);
         let (pooled, diagonal): (_, Vec<_>) =
             (weights.with_pool(&summary), variances.in_kernel().collect());
-        combine(weights, Statistics { variants: &own, sums }, variances, summary.fit, |k, q| {
-            spectrum(&pooled, weights.kernels()[k], &diagonal).tail(q)
-        })
+        combine(
+            weights,
+            Statistics { variants: &own, sums },
+            variances,
+            summary.fit,
+            Cauchy::add_chi_square,
+            |k, q| spectrum(&pooled, weights.kernels()[k], &diagonal).tail(q),
+        )
     }))
 }
 

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use crate::design::View;
-use crate::genotype::Panel;
+use crate::genotype::RoughPanel;
 use crate::numeric::linalg::Matrix;
 use crate::numeric::tail::normal_quantile;
 
@@ -19,20 +19,20 @@ const SLACK: f64 = 0.12;
 
 pub struct Probes {
     /// The residual and then the probes, whose squared products with a column add up to the estimate.
-    pub panel: Panel,
+    pub panel: RoughPanel,
     /// An estimate times this is an upper bound.
     pub margin: f64,
 }
 
 impl Probes {
-    /// With the residual, `least` and every fourth count after it fill whole groups of the kernel.
-    pub fn new(view: &View, least: usize, seed: u64) -> Self {
+    /// With the residual, 7 and every eighth count after it fill whole groups of the kernel.
+    pub fn new(view: &View, seed: u64) -> Self {
         let (model, rank) = (view.model, view.model.rank());
         let margin = |count: usize| {
             count as f64 / ChiSquared::new(count as f64).expect("positive").inverse_cdf(RISK)
         };
         let usual_share = rank as f64 / model.null.fit.df;
-        let mut counts = (least..rank).step_by(4);
+        let mut counts = (7..rank).step_by(8);
         let count = counts.find(|&count| (margin(count) - 1.0) * usual_share <= SLACK);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let coordinates = count.map_or_else(
@@ -43,10 +43,7 @@ impl Probes {
                 })
             },
         );
-        let (residual, probes) = (view.residual(), model.vectors(coordinates));
-        let vectors = Matrix::from_fn(residual.nrows(), probes.ncols() + 1, |i, k| {
-            if k == 0 { residual[(i, 0)] } else { probes[(i, k - 1)] }
-        });
+        let vectors = view.residual_with(&coordinates);
         Self { panel: model.null.panel(&vectors), margin: count.map_or(1.0, margin) }
     }
 }

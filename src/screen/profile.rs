@@ -4,6 +4,7 @@ use super::evidence::{self, Statistics, Weights};
 use crate::design::{COLLINEAR, Fit, Summary, View};
 use crate::numeric::linalg::MatrixRef;
 use crate::numeric::quadratic::{self, Component};
+use crate::numeric::tail::Cauchy;
 
 /// A variant's own chi-square is in doubt if the margin would raise it by more than this.
 const DOUBT: f64 = 2.5;
@@ -40,7 +41,7 @@ impl Scored {
     /// The variance left to a statistic. A score of 0 shows that the model explains it wholly.
     /// Otherwise a floor keeps it in play, however much seems to be explained.
     fn remainder(&self, score: f64, variance: f64, explained: f64) -> f64 {
-        if score * score <= 1e-18 * variance * self.fit.dispersion() {
+        if score * score <= 1e-10 * variance * self.fit.dispersion() {
             return 0.0;
         }
         (variance - explained).max(variance * COLLINEAR)
@@ -129,7 +130,7 @@ impl Profile {
                     variants,
                     sums: [0, 1].map(|sum| self.sum_left(gene, m, sum, margin)),
                 };
-                evidence::combine(weights, scores, left, gene.fit, |k, q| {
+                evidence::combine(weights, scores, left, gene.fit, Cauchy::add_rough, |k, q| {
                     let component = |(j, &scale): (usize, &f32)| {
                         let scale = f64::from(scale);
                         // Errors in separate rows average out, so a row gets its share of the margin.

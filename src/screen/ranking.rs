@@ -1,6 +1,6 @@
 //! The genes with the lowest RSS/df given a model, as group ISIS screens them.
 //!
-//! A first look at every gene has its exact scores, and its covariances given the covariates alone.
+//! A first look at every gene has its scores in single precision, and its covariances given the covariates alone.
 //! Genes are then fitted exactly, best first, until no other comes near the ones wanted.
 
 use rayon::prelude::*;
@@ -90,14 +90,14 @@ impl Ranking {
     }
 
     fn look(&self, view: &View, seed: u64, control: &Control) -> Result<Vec<f64>> {
-        let probes = (view.model.rank() > 0).then(|| Probes::new(view, 3, seed));
+        let probes = (view.model.rank() > 0).then(|| Probes::new(view, seed));
         in_batches(self.genes.len(), control, |batch| {
             let genes = &self.genes[batch];
             let mut scores: Vec<f64> = genes.iter().flat_map(|(_, s)| &s.score).copied().collect();
             if let Some(Probes { panel, margin }) = &probes {
                 let ids: Vec<u32> = genes.iter().flat_map(|(ids, _)| ids).copied().collect();
                 let variances: Vec<f64> = genes.iter().flat_map(|(_, s)| s.variances()).collect();
-                let products = panel.products(&view.model.null.variants(&ids));
+                let products = view.model.null.rough_products(panel, &ids);
                 scores = rescaled_scores(view, &ids, &variances, products.as_ref(), *margin);
             }
             let mut rest = scores.as_slice();

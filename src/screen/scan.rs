@@ -1,14 +1,18 @@
 //! The evidence of all genes at once: approximate where it is plainly weak, and exact elsewhere.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::evidence::{self, Weights};
 use super::probes::Probes;
 use super::profile::{Profile, Scored};
 use crate::control::{BATCH, Control, in_batches};
-use crate::design::{Model, Null, Pairs, Summary, View};
+use crate::design::{Model, Null, Pairs, View};
 use crate::error::Result;
-use crate::genotype::Panel;
+use crate::genotype::RoughPanel;
+use crate::numeric::linalg::Matrix;
 
 /// A gene whose evidence could be over this gets the exact value.
 const EXACT_FROM: f64 = 2.5;
@@ -21,67 +25,52 @@ pub struct Scan {
     pub exact: Vec<bool>,
 }
 
-/// The candidates of one trait. A single variant is a gene of one.
+/// The candidates of the traits that share their samples, weights and covariates. A single variant
+/// is a gene of one.
 pub struct Screen {
     variants: Vec<u32>,
     /// Where each gene starts in `variants`, and where the last ends.
     starts: Vec<usize>,
     /// For each of `variants`, a bit for each mask that it is in. Empty if there are no masks.
     masks: Vec<u64>,
-    profiles: Vec<Profile>,
+    /// For each batch of genes, from when it is first needed.
+    profiles: Vec<OnceLock<Vec<Profile>>>,
 }
 
 impl Screen {
-    /// Also returns each gene's evidence alone. `empty` has no terms.
-    pub fn new(
-        empty: &Model,
-        variants: Vec<u32>,
-        starts: Vec<usize>,
-        masks: Vec<u64>,
-        control: &Control,
-    ) -> Result<(Self, Scan)> {
-        let mut screen = Self { variants, starts, masks, profiles: Vec::new() };
-        let (null, view) = (&empty.null, empty.view(None));
-        let results = in_batches(screen.starts.len() - 1, control, |batch| {
-            let genes: Vec<&[u32]> = batch.clone().map(|gene| screen.gene(gene)).collect();
-            let profile = |(summary, gene): (Summary, usize)| {
-                let weights = screen.weights(null, gene);
-                let profile = Profile::new(&summary, &weights);
-                let no_probes = summary.loadings.subrows(0, 0);
-                let mut scored = Scored::new(weights, summary.score, null.fit, no_probes);
-                profile.calibrate(&view, screen.gene(gene), &mut scored);
-                let estimate = profile.evidence(&scored, 1.0);
-                (profile, (estimate, estimate))
-            };
-            null.summaries(&genes, Pairs::Rough).zip(batch).map(profile).collect()
-        })?;
-        let estimates: Vec<_>;
-        (screen.profiles, estimates) = results.into_iter().unzip();
-        let scan = screen.refine(&view, estimates, control)?;
-        Ok((screen, scan))
+    pub fn new(variants: Vec<u32>, starts: Vec<usize>, masks: Vec<u64>) -> Self {
+        let profiles = (0..(starts.len() - 1).div_ceil(BATCH)).map(|_| OnceLock::new()).collect();
+        Self { variants, starts, masks, profiles }
     }
 
     pub fn gene(&self, gene: usize) -> &[u32] {
         &self.variants[self.starts[gene]..self.starts[gene + 1]]
     }
 
-    /// Each gene's evidence given the model. The genes in `skip` get 0.
+    /// The evidence of some genes given the model. Those in `skip` get 0. It is the same for any
+    /// range that starts a batch.
     pub fn scan(
         &self,
         model: &Model,
+        range: Range<usize>,
         skip: &[usize],
         seed: u64,
         control: &Control,
     ) -> Result<Scan> {
-        let view = model.view(None);
-        let Probes { panel, margin } = Probes::new(&view, 7, seed);
-        let mut estimates = in_batches(self.profiles.len(), control, |batch| {
-            let genes: Vec<usize> = batch.collect();
+        let (view, first) = (model.view(None), range.start);
+        let Probes { panel, margin } = Probes::new(&view, seed);
+        let mut estimates = in_batches(range.len(), control, |batch| {
+            let genes: Vec<usize> = (first + batch.start..first + batch.end).collect();
             let mut scored = self.score(&view, &panel, &genes);
-            self.settle_doubts(&view, &genes, &mut scored, margin);
+            if margin > 1.0 {
+                self.settle_doubts(&view, &genes, &mut scored, margin);
+            }
             let estimate = |(&gene, scored): (&usize, &Scored)| {
-                let profile = &self.profiles[gene];
+                let profile = self.profile(&model.null, gene);
                 let estimate = profile.evidence(scored, 1.0);
+                if model.rank() == 0 {
+                    return (estimate, estimate);
+                }
                 // Probes can also overstate what is explained, and so make evidence out of none.
                 if estimate > DOUBT && estimate - profile.evidence(scored, 0.0) > DOUBT {
                     return (estimate, f64::INFINITY);
@@ -90,23 +79,35 @@ impl Screen {
             };
             genes.iter().zip(&scored).map(estimate).collect()
         })?;
-        for &gene in skip {
-            estimates[gene] = (0.0, 0.0);
+        for gene in skip.iter().filter(|gene| range.contains(gene)) {
+            estimates[gene - first] = (0.0, 0.0);
         }
-        self.refine(&view, estimates, control)
+        self.refine(&view, first, estimates, control)
     }
 
     /// A quick figure that understates the evidence of genes which the view partly explains.
     pub fn rough(&self, view: &View, genes: &[usize], control: &Control) -> Result<Vec<f64>> {
-        let panel = view.model.null.panel(&view.residual());
+        let null = &view.model.null;
+        let panel = null.panel(&view.residual_with(&Matrix::zeros(view.model.rank(), 0)));
         in_batches(genes.len(), control, |batch| {
             let scored = genes[batch.clone()].iter().zip(self.score(view, &panel, &genes[batch]));
-            scored.map(|(&gene, scored)| self.profiles[gene].evidence(&scored, 1.0)).collect()
+            scored.map(|(&gene, scored)| self.profile(null, gene).evidence(&scored, 1.0)).collect()
         })
     }
 
     pub fn exact(&self, view: &View, gene: usize) -> f64 {
         evidence::exact(view, self.gene(gene), &self.weights(&view.model.null, gene))
+    }
+
+    fn profile(&self, null: &Null, gene: usize) -> &Profile {
+        let first = gene - gene % BATCH;
+        let profiles = self.profiles[gene / BATCH].get_or_init(|| {
+            let batch = first..(self.starts.len() - 1).min(first + BATCH);
+            let genes: Vec<&[u32]> = batch.map(|gene| self.gene(gene)).collect();
+            let summaries = null.summaries(&genes, Pairs::Rough).zip(first..);
+            summaries.map(|(own, gene)| Profile::new(&own, &self.weights(null, gene))).collect()
+        });
+        &profiles[gene - first]
     }
 
     fn weights(&self, null: &Null, gene: usize) -> Vec<Weights> {
@@ -121,10 +122,10 @@ impl Screen {
     }
 
     /// Against a panel of the residual and then any probes.
-    fn score(&self, view: &View, panel: &Panel, genes: &[usize]) -> Vec<Scored> {
+    fn score(&self, view: &View, panel: &RoughPanel, genes: &[usize]) -> Vec<Scored> {
         let null = &view.model.null;
         let ids: Vec<u32> = genes.iter().flat_map(|&gene| self.gene(gene)).copied().collect();
-        let products = panel.rough_products(&null.variants(&ids), 0);
+        let products = null.rough_products(panel, &ids);
         let mut rest = products.as_ref();
         let score = |&gene: &usize| {
             let (own, later) = rest.split_at_col(self.gene(gene).len());
@@ -132,7 +133,7 @@ impl Screen {
             let weights = self.weights(null, gene);
             let score = own.row(0).iter().copied().collect();
             let mut scored = Scored::new(weights, score, view.fit, own.split_at_row(1).1);
-            self.profiles[gene].calibrate(view, self.gene(gene), &mut scored);
+            self.profile(null, gene).calibrate(view, self.gene(gene), &mut scored);
             scored
         };
         genes.iter().map(score).collect()
@@ -142,24 +143,30 @@ impl Screen {
     fn settle_doubts(&self, view: &View, genes: &[usize], scored: &mut [Scored], margin: f64) {
         let (mut places, mut ids) = (Vec::new(), Vec::new());
         for (place, &gene) in genes.iter().enumerate() {
-            for variant in self.profiles[gene].doubtful(&scored[place], margin) {
+            for variant in self.profile(&view.model.null, gene).doubtful(&scored[place], margin) {
                 places.push((place, variant));
                 ids.push(self.gene(gene)[variant]);
             }
         }
         let variances = view.summary(&ids, Pairs::None).variances();
         for ((place, variant), left) in places.into_iter().zip(variances) {
-            self.profiles[genes[place]].settle(&mut scored[place], variant, left);
+            self.profile(&view.model.null, genes[place]).settle(&mut scored[place], variant, left);
         }
     }
 
     /// Replaces each `(estimate, upper bound)` that matters or is in doubt by the exact evidence.
-    fn refine(&self, view: &View, estimates: Vec<(f64, f64)>, control: &Control) -> Result<Scan> {
+    fn refine(
+        &self,
+        view: &View,
+        first: usize,
+        estimates: Vec<(f64, f64)>,
+        control: &Control,
+    ) -> Result<Scan> {
         let settle = |(gene, (estimate, bound)): (usize, (f64, f64))| {
             if bound < EXACT_FROM && bound - estimate < DOUBT {
                 return Ok((estimate, false));
             }
-            control.advance(0).map(|()| (self.exact(view, gene), true))
+            control.advance(0).map(|()| (self.exact(view, first + gene), true))
         };
         let settled = estimates.into_par_iter().with_max_len(BATCH).enumerate().map(settle);
         let (evidence, exact) = settled.collect::<Result<_>>()?;

@@ -28,6 +28,9 @@ NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.
 # Each field's type on the command line, and its help.
 _FIELDS: dict[str, tuple[Any, str]] = {
     "threads": (int, "At most this many. Default: RAYON_NUM_THREADS, or the CPUs allowed."),
+    "memory": (float, "At most this many GiB. Genotypes that do not fit are streamed from disk."),
+    "scratch": (Path, "For temporary files of --memory and --scheduler. Default: this folder."),
+    "scheduler": (str, "The address of a Dask scheduler whose workers share the file system."),
     "seed": (int, "The seed of all random numbers."),
     "sample": (Path, "The sample file of BGEN files. Default: the one beside each."),
     "vcf_field": (options.VcfField, "Where a VCF has both. Default: GT, or DS with --min-info."),
@@ -98,6 +101,8 @@ def taking(
     """Gives a command an option for each field of these classes. Its last parameter gets them."""
     known = _FIELDS | (_IN_ASSOC if AssocOptions in kinds else {})
     defaults = {f.name: f.default for kind in kinds for f in fields(kind)}
+    # A command keeps its checkpoint in --out.
+    defaults.pop("checkpoint", None)
 
     def parameter(name: str) -> inspect.Parameter:
         kind, text = known[name]

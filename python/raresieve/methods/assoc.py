@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,20 +13,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve import _core
+from raresieve.cohort import Sets, joined
 from raresieve.errors import InputError
 from raresieve.exclusions import Reason, Reasons
 from raresieve.io.shard import fingerprint
 from raresieve.io.weights import read_weights
 from raresieve.methods.conditioning import forced_variants
 from raresieve.methods.members import find_members
-from raresieve.methods.models import by_part, empty_model
+from raresieve.methods.models import Regression, by_part
 from raresieve.methods.nulls import as_covariates, trait_null
 from raresieve.methods.runs import Fitted, run_traits
 from raresieve.methods.tables import variant_columns, with_odds
-from raresieve.null_model import NullModel
 from raresieve.options import WEIGHTED_TESTS, AssocOptions
 from raresieve.results import Associations
 from raresieve.runtime import Run, log
+from raresieve.sharing import Shared
 from raresieve.study import Study
 from raresieve.traits import Trait
 from raresieve.variants import match_variants
@@ -78,36 +79,43 @@ def assoc(study: Study, **options: Any) -> pl.DataFrame:
 
 def associate(study: Study, **options: Any) -> Associations:
     """As `assoc`, with the record of the run, and ready to be written."""
-    settings = AssocOptions(**options)
-    settings = replace(settings, max_maf=settings.max_maf or study.options.max_maf)
+    settings = AssocOptions(**options).inheriting(study.options)
     if settings.gene_tests:
         study.require_genes()
-    finished = run_traits(study, settings, _Tests(study, settings).fit)
+    forced, weights = forced_variants(study, settings.condition), _own_weights(study, settings)
+    tests = _Tests(study, replace(settings, weights=None), forced, weights)
+    masks = len(study.genes.masks.names) if study.genes.masks else 1
+    rows = study.genes.table.height * len(settings.gene_tests) * masks * max(len(settings.caps), 1)
+    rows += study.genotypes.variants.height * ("single" in settings.test_names)
+    finished = run_traits(study, settings, tests.fit, rows=rows)
     if isinstance(settings.weights, str | PathLike):
         finished.record["inputs"] = [*study.inputs, fingerprint(Path(settings.weights))]
     return Associations(*finished)
 
 
 @dataclass(frozen=True)
-class _Tests:
+class _Tests(Shared):
     study: Study
     options: AssocOptions
+    forced: NDArray[np.uint32] | None
+    #: For each membership.
+    own_weights: Floats | None
 
     def fit(self, name: str, run: Run) -> Fitted:
         study, options = self.study, self.options
         with run.stage("null model", f"{name}: fitting the null model"):
             trait = study.trait(name, run)
             null = trait_null(study, trait, options.transform)
-            if self._forced is not None:
-                null = as_covariates(study, trait, null, self._forced)
-        usable = trait.reasons == Reason.USED
+            if self.forced is not None:
+                null = as_covariates(study, trait, null, self.forced)
+        regression, usable = Regression(trait.cohort, null), trait.reasons == Reason.USED
         words, reasons = find_members(study, trait)
         records: list[dict[str, Any]] = []
         tables, parts, counted = {}, [], np.zeros(study.genes.table.height, dtype=bool)
 
         with run.stage("tests", f"{name}: testing {trait.values.size:,} samples"):
             for mask, tests, members in self._selections(trait, words, reasons):
-                for test, table in self._genes(null, trait, tests, members, run):
+                for test, table in self._genes(regression, trait, tests, members, run):
                     counted |= table["n_variants"].to_numpy() > 0
                     parts.append(table.with_columns(mask=pl.lit(mask.name), test=pl.lit(test)))
             if parts and not counted.any():
@@ -127,7 +135,7 @@ class _Tests:
                 ).astype(np.uint32)
                 reasons[chosen] = Reason.USED
                 counted[study.genes.gene[reasons[study.genes.variant] == Reason.USED]] = True
-                table = self._variants(null, trait, chosen, run)
+                table = self._variants(regression, trait, chosen, run)
                 tables["single"] = with_odds(_controlled(table, records, run), trait, chosen, run)
 
         record = {**null.record, "tests": records}
@@ -140,7 +148,7 @@ class _Tests:
         groups: dict[tuple[_Mask, bool], list[str]] = {}
         for test in self.options.gene_tests:
             for mask in self._masks(test):
-                own = test in WEIGHTED_TESTS and self._own_weights is not None
+                own = test in WEIGHTED_TESTS and self.own_weights is not None
                 groups.setdefault((mask, own), []).append(test)
         variants = self.study.genes.variant
         for (mask, own), tests in groups.items():
@@ -166,7 +174,7 @@ class _Tests:
 
     def _genes(
         self,
-        null: NullModel,
+        regression: Regression,
         trait: Trait,
         tests: list[str],
         members: NDArray[np.bool_],
@@ -178,15 +186,10 @@ class _Tests:
         starts = np.cumulative_sum(sizes, include_initial=True).astype(np.uintp)
         weights = self._weights(trait)[members]
         figures, methods = np.empty((3, count, len(tests))), np.empty((count, len(tests)), np.uint8)
-        for part in by_part(null, variants, starts):
-            tester = _tester(trait, null.part(part.number))
-            found, how = tester.genes(
-                run.core,
-                (part.variants, part.starts),
-                tests,
-                weights[part.entries],
-                self.options.seed,
-            )
+        for part in by_part(regression.null, variants, starts):
+            sets = Sets(part.variants, part.starts, weights[part.entries])
+            work = partial(_test_sets, regression, part.number, sets, tests, self.options.seed)
+            *found, how = joined(run.by_range(work, len(sets)))
             figures[:, part.places], methods[part.places] = (
                 np.reshape(found, (3, -1, len(tests))),
                 how.reshape(-1, len(tests)),
@@ -206,13 +209,15 @@ class _Tests:
             yield test, with_odds(table, trait, variants, run, starts)
 
     def _variants(
-        self, null: NullModel, trait: Trait, chosen: NDArray[np.uint32], run: Run
+        self, regression: Regression, trait: Trait, chosen: NDArray[np.uint32], run: Run
     ) -> pl.DataFrame:
         log10p, beta, se = found = np.empty((3, chosen.size))
-        parts = null.parts_of(chosen)
+        parts = regression.null.parts_of(chosen)
         for part in np.flatnonzero(np.bincount(parts)).tolist():
-            own = parts == part if null.parts else slice(None)
-            found[:, own], _ = _tester(trait, null.part(part)).variants(run.core, chosen[own])
+            own = parts == part if regression.null.parts else slice(None)
+            listed = Sets(chosen[own], np.empty(0, np.uintp))
+            work = partial(_test_variants, regression, part, listed)
+            found[:, own] = joined(run.by_range(work, listed.variants.size))
         called = trait.called[chosen].astype(int)
         figures = pl.DataFrame(
             {"n": called, "beta": beta, "se": se, "log10p": log10p}, nan_to_null=True
@@ -225,41 +230,54 @@ class _Tests:
         maf = np.where(trait.maf > 0, trait.maf, 0.5)[self.study.genes.variant]
         scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
         usual = np.exp(scale + (a - 1) * np.log(maf) + (b - 1) * np.log1p(-maf))
-        own = self._own_weights
+        own = self.own_weights
         return np.asarray(usual if own is None else np.where(np.isnan(own), usual, own))
 
-    @cached_property
-    def _forced(self) -> NDArray[np.uint32] | None:
-        return forced_variants(self.study, self.options.condition)
 
-    @cached_property
-    def _own_weights(self) -> Floats | None:
-        """For each membership. The options outrank the gene file."""
-        given, sites, genes = self.options.weights, self.study.genotypes.sites, self.study.genes
-        if given is None:
-            return genes.weights if self.options.beta == AssocOptions.beta else None
-        if not isinstance(given, str | PathLike):
-            weights = np.array(given, dtype=float)
-            if weights.shape != (sites.height,) or not np.all(
-                np.isfinite(weights) & (weights >= 0)
-            ):
-                raise InputError(
-                    f"weights must be {sites.height} numbers of 0 or more, one a variant"
-                )
-            return weights[genes.variant]
-        names, values = read_weights(Path(given))
-        matches = match_variants(names, sites)
-        if matches.is_empty():
-            raise InputError(
-                f"{given}: names no variant of the genotypes; its first is '{names[0]}'"
-            )
-        weights = np.zeros(sites.height)
-        weights[matches["variant"].to_numpy()] = values.gather(matches["entry"]).to_numpy()
+def _own_weights(study: Study, options: AssocOptions) -> Floats | None:
+    """For each membership. The options outrank the gene file."""
+    given, sites, genes = options.weights, study.genotypes.sites, study.genes
+    if given is None:
+        return genes.weights if options.beta == AssocOptions.beta else None
+    if not isinstance(given, str | PathLike):
+        weights = np.array(given, dtype=float)
+        if weights.shape != (sites.height,) or not np.all(np.isfinite(weights) & (weights >= 0)):
+            raise InputError(f"weights must be {sites.height} numbers of 0 or more, one a variant")
         return weights[genes.variant]
+    names, values = read_weights(Path(given))
+    matches = match_variants(names, sites)
+    if matches.is_empty():
+        raise InputError(f"{given}: names no variant of the genotypes; its first is '{names[0]}'")
+    weights = np.zeros(sites.height)
+    weights[matches["variant"].to_numpy()] = values.gather(matches["entry"]).to_numpy()
+    return weights[genes.variant]
 
 
-def _tester(trait: Trait, null: NullModel) -> _core.Tester:
-    return _core.Tester(empty_model(trait, null), null.raw_residual)
+def _test_sets(
+    regression: Regression,
+    part: int,
+    sets: Sets,
+    tests: list[str],
+    seed: int,
+    first: int,
+    end: int,
+    run: Run,
+) -> list[NDArray[Any]]:
+    own = sets.variants, sets.starts[first : end + 1]
+    found, how = _tester(regression, part).genes(
+        run.core, own, tests, np.asarray(sets.values), seed
+    )
+    return [*found, how]
+
+
+def _test_variants(
+    regression: Regression, part: int, chosen: Sets, first: int, end: int, run: Run
+) -> list[Floats]:
+    return _tester(regression, part).variants(run.core, chosen.variants[first:end])[0]
+
+
+def _tester(regression: Regression, part: int) -> _core.Tester:
+    return _core.Tester(regression.empty(part), regression.null.part(part).raw_residual)
 
 
 def _controlled(table: pl.DataFrame, records: list[dict[str, Any]], run: Run) -> pl.DataFrame:

@@ -23,7 +23,7 @@ MIN_SINGLE_MAC = 20
 MIN_SINGLE_MAF = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidates:
     """Numbered with the tested genes first, and the single variants after them."""
 

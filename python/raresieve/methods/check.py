@@ -1,9 +1,10 @@
 """`check`: what `select` would use and leave out, with nothing fitted."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from raresieve.methods.candidates import find_candidates
 from raresieve.methods.conditioning import forced_variants
@@ -16,17 +17,18 @@ from raresieve.study import Study
 
 def check(study: Study, **options: Any) -> Checked:
     """The keywords are those of `select`."""
-    settings = SelectOptions(**options)
-    settings = replace(settings, max_maf=settings.max_maf or study.options.max_maf)
+    settings = SelectOptions(**options).inheriting(study.options)
     study.require_genes()
     forced = forced_variants(study, settings.condition)
-
-    def count(name: str, run: Run) -> Fitted:
-        trait = study.trait(name, run)
-        candidates = find_candidates(study, trait, settings, forced)
-        names = study.genes.table["gene"]
-        empty = names.gather(np.setdiff1d(np.arange(len(names)), candidates.genes))
-        return Fitted(trait, {}, candidates.reasons, empty, {})
-
-    _, excluded, record = run_traits(study, settings, count)
+    _, excluded, record = run_traits(study, settings, partial(_count, study, settings, forced))
     return Checked(excluded, record)
+
+
+def _count(
+    study: Study, options: SelectOptions, forced: NDArray[np.uint32] | None, name: str, run: Run
+) -> Fitted:
+    trait = study.trait(name, run)
+    candidates = find_candidates(study, trait, options, forced)
+    names = study.genes.table["gene"]
+    empty = names.gather(np.setdiff1d(np.arange(len(names)), candidates.genes))
+    return Fitted(trait, {}, candidates.reasons, empty, {})

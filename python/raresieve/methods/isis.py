@@ -6,7 +6,7 @@ import numpy as np
 
 from raresieve import _core
 from raresieve.methods.candidates import Candidates
-from raresieve.methods.models import Models, by_part
+from raresieve.methods.models import Models, Regression, by_part
 from raresieve.methods.outcome import Search, Step
 from raresieve.methods.penalized import Kept, Penalized
 from raresieve.null_model import NullModel
@@ -29,7 +29,7 @@ class Isis:
     ) -> None:
         self.options, self.run = options, run
         self.steps: list[Step] = []
-        self.models = Models(trait, null, run, whole=True)
+        self.models = Models(Regression(trait.cohort, null), run, whole=True)
         variants, starts = candidates.subset(None)
         self.count = starts.size - 1
         within = options.within, options.per_gene, options.size_correction

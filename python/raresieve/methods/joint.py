@@ -1,43 +1,90 @@
 """One trait's joint model, addressed by candidate. Evidence is minus log10 p."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from raresieve import _core
+from raresieve.cohort import Sets, joined
 from raresieve.methods.candidates import Candidates
-from raresieve.methods.models import Models, by_part, least_df
+from raresieve.methods.models import Models, Regression, by_part, least_df
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
 from raresieve.traits import Trait
 from raresieve.weights import Floats
 
 
-class JointModel:
-    def __init__(self, trait: Trait, null: NullModel, candidates: Candidates, run: Run) -> None:
-        self.trait, self.candidates = trait, candidates
-        self._runtime, self._least_df = run.core, least_df(null)
-        self._models, self._empty = Models(trait, null, run), Models(trait, null, run)
-        #: Each candidate's evidence given the covariates only, and whether it is exact.
-        self.alone, self.alone_is_exact = (
-            np.zeros(len(candidates)),
-            np.zeros(len(candidates), dtype=bool),
-        )
-        # Each part of the null model has a screen, which numbers its own candidates.
-        self._screens: dict[int, _core.Screen] = {}
-        self._parts, self._numbers = np.zeros((2, len(candidates)), dtype=int)
+@dataclass(frozen=True, eq=False)
+class _Screen(Sets):
+    """The candidates in one part of a null model, with their masks as the values."""
+
+    @cached_property
+    def core(self) -> _core.Screen:
+        return _core.Screen(self.variants, self.starts, np.asarray(self.values))
+
+
+class _Screens(NamedTuple):
+    by_part: dict[int, _Screen]
+    #: Each candidate's part, and its number there.
+    parts: NDArray[np.int_]
+    numbers: NDArray[np.int_]
+
+    @classmethod
+    def of(cls, null: NullModel, candidates: Candidates) -> "_Screens":
+        screens, (parts, numbers) = {}, np.zeros((2, len(candidates)), dtype=int)
         for part, places, entries, variants, starts in by_part(
             null, candidates.variants, candidates.starts
         ):
             masks = candidates.masks[entries] if candidates.masks.size else candidates.masks
-            self._screens[part], scan = _core.Screen.start(
-                run.core, self._models[part], variants, starts, masks
-            )
-            self.alone[places], self.alone_is_exact[places] = scan
-            self._parts[places], self._numbers[places] = part, np.arange(places.size)
+            screens[part] = _Screen(variants, starts, masks)
+            parts[places], numbers[places] = part, np.arange(places.size)
+        return cls(screens, parts, numbers)
+
+
+@dataclass(frozen=True)
+class _Scan:
+    """One pass over a screen, of which any worker can take a range."""
+
+    regression: Regression
+    part: int
+    screen: _Screen
+    terms: list[list[int]]
+    skip: list[int]
+    seed: int
+
+    def __call__(self, first: int, end: int, run: Run) -> tuple[Floats, NDArray[np.bool_]]:
+        models = Models(self.regression, run, joint=True)
+        models.terms = self.terms
+        with self.regression.lock:
+            model = models[self.part]
+            return self.screen.core.scan(run.core, model, (first, end), self.skip, self.seed)
+
+
+class JointModel:
+    def __init__(self, trait: Trait, null: NullModel, candidates: Candidates, run: Run) -> None:
+        self.trait, self.candidates = trait, candidates
+        self._run, self._runtime, self._least_df = run, run.core, least_df(null)
+        self.regression = Regression(trait.cohort, null)
+        self._models, self._empty = (
+            Models(self.regression, run, joint=True),
+            Models(self.regression, run),
+        )
+        # With equal weights, the samples settle the covariates too.
+        plain = not (null.risks or null.weights.families) and np.array_equal(
+            null.weights.diagonal, trait.analysed
+        )
+        key = candidates, None if plain else object()
+        self._screens, self._parts, self._numbers = run.reuse(
+            "screens", key, lambda: _Screens.of(null, candidates)
+        )
         self.terms: list[int] = []
         self._known: dict[tuple[int, frozenset[int]], float] = {}
+        #: Each candidate's evidence given the covariates only, and whether it is exact.
+        self.alone, self.alone_is_exact = self._scan(0)
         if candidates.forced:
             for single in range(candidates.genes.size, len(candidates)):
                 self.add(single)
@@ -61,13 +108,15 @@ class JointModel:
 
     def scan(self, seed: int) -> tuple[Floats, NDArray[np.bool_]]:
         """The evidence of all candidates given the terms, and where it is exact."""
-        evidence, exact = self.alone.copy(), self.alone_is_exact.copy()
-        for part, screen in self._screens.items() if self.terms else ():
-            own, skip = (
-                self._parts == part,
-                [self._numbers[t] for t in self.terms if self._parts[t] == part],
-            )
-            evidence[own], exact[own] = screen.scan(self._runtime, self._models[part], skip, seed)
+        return self._scan(seed) if self.terms else (self.alone.copy(), self.alone_is_exact.copy())
+
+    def _scan(self, seed: int) -> tuple[Floats, NDArray[np.bool_]]:
+        evidence, exact = np.zeros(len(self.candidates)), np.zeros(len(self.candidates), dtype=bool)
+        for part, screen in self._screens.items():
+            skip = [int(self._numbers[t]) for t in self.terms if self._parts[t] == part]
+            scan = _Scan(self.regression, part, screen, self._models.terms, skip, seed)
+            own = self._parts == part
+            evidence[own], exact[own] = joined(self._run.by_range(scan, len(screen)))
         return evidence, exact
 
     def evidence(self, candidates: Sequence[int], without: int | None = None) -> list[float]:
@@ -119,7 +168,7 @@ class JointModel:
         """Each of `among` that has the same calls as any of `variants`, with the first such."""
         ours, others = (np.array(listed, dtype=np.uint32) for listed in (variants, among))
         alike = others[np.isin(self.trait.mac[others], self.trait.mac[ours])]
-        hashes = self.trait.cohort.fingerprints(self._runtime, np.append(ours, alike)).tolist()
+        hashes = self.trait.cohort.core.fingerprints(self._runtime, np.append(ours, alike)).tolist()
         first = dict(reversed(list(zip(hashes, variants, strict=False))))
         pairs = zip(alike.tolist(), hashes[len(variants) :], strict=True)
         return {variant: first[hashed] for variant, hashed in pairs if hashed in first}
@@ -132,7 +181,7 @@ class JointModel:
         for part in np.unique(self._parts[listed]).tolist():
             places = np.flatnonzero(self._parts[listed] == part)
             yield (
-                self._screens[part],
+                self._screens[part].core,
                 self._models[part],
                 places.tolist(),
                 self._numbers[listed[places]].tolist(),

@@ -25,7 +25,7 @@ def find_members(study: Study, trait: Trait) -> Members:
     words = usable.astype(np.uint64)
     if masks:
         # A label says what ALT does, and the minor allele is the one that is counted.
-        applies = study.genotypes.minor_is_alt(trait.cohort, variants) | ~masks.labelled
+        applies = trait.minor_is_alt[variants] | ~masks.labelled
         words *= masks.words * applies
         # A variant in several genes gets the reason of the one that came nearest to using it.
         reasons[variants[usable]] = Reason.NO_LABEL

@@ -1,20 +1,54 @@
 """A trait's regression in the core: one, or with LOCO predictions one for each chromosome."""
 
+import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from raresieve import _core
+from raresieve.cohort import Cohort
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
-from raresieve.traits import MIN_DF, Trait
+from raresieve.sharing import Shared
+from raresieve.traits import MIN_DF
+
+#: For each part, a model and its terms.
+_Made = dict[int, tuple[_core.Model, list[list[int]]]]
 
 
-def empty_model(trait: Trait, null: NullModel, *, raw: bool = False) -> _core.Model:
-    residual = null.raw_residual if raw else null.residual
-    return _core.Model(trait.cohort, null.weights.core, null.basis, residual, null.chances)
+@dataclass(frozen=True, eq=False)
+class Regression(Shared):
+    """All that a worker needs of one trait."""
+
+    cohort: Cohort
+    null: NullModel
+
+    def empty(self, part: int = 0, *, raw: bool = False) -> _core.Model:
+        """With `raw`, for the trait in its own units."""
+        if (part, raw) not in self._empty:
+            null = self.null.part(part)
+            residual = null.raw_residual if raw else null.residual
+            self._empty[part, raw] = _core.Model(
+                self.cohort.core, null.weights.core, null.basis, residual, null.chances
+            )
+        return self._empty[part, raw].empty()
+
+    @cached_property
+    def _empty(self) -> dict[tuple[int, bool], _core.Model]:
+        return {}
+
+    @cached_property
+    def lock(self) -> threading.Lock:
+        return threading.Lock()
+
+    @cached_property
+    def joint(self) -> _Made:
+        """The models of the search, which each process keeps from one pass to the next."""
+        return {}
 
 
 def least_df(null: NullModel) -> float:
@@ -50,22 +84,22 @@ class Models:
     """All have the same terms, which each takes in when it is next used."""
 
     def __init__(
-        self, trait: Trait, null: NullModel, run: Run, *, raw: bool = False, whole: bool = False
+        self,
+        regression: Regression,
+        run: Run,
+        *,
+        raw: bool = False,
+        whole: bool = False,
+        joint: bool = False,
     ) -> None:
         """With `whole`, a term always enters with all its variants."""
-        self._trait, self._null, self._runtime, self._raw, self._whole = (
-            trait,
-            null,
-            run.core,
-            raw,
-            whole,
-        )
+        self._regression, self._runtime, self._raw, self._whole = regression, run.core, raw, whole
         self.terms: list[list[int]] = []
-        self._made: dict[int, tuple[_core.Model, list[list[int]]]] = {}
+        self._made: _Made = regression.joint if joint else {}
 
     def __getitem__(self, part: int) -> _core.Model:
         if part not in self._made:
-            self._made[part] = empty_model(self._trait, self._null.part(part), raw=self._raw), []
+            self._made[part] = self._regression.empty(part, raw=self._raw), []
         model, inside = self._made[part]
         if inside != self.terms[: len(inside)]:
             shared = next(
@@ -81,7 +115,7 @@ class Models:
 
     def of(self, variants: Iterable[int]) -> _core.Model:
         first = np.array([next(iter(variants))], dtype=np.uint32)
-        return self[int(self._null.parts_of(first)[0])]
+        return self[int(self._regression.null.parts_of(first)[0])]
 
     @property
     def df(self) -> float:

@@ -103,7 +103,7 @@ class Penalized:
         )
 
     def _problem(self, variants: Indices, starts: Starts) -> Problem:
-        options, columns = self.options, (self.trait.cohort, variants, starts)
+        options, columns = self.options, (self.trait.cohort.core, variants, starts)
         if options.method == "perc":
             ratio = parse_ratio(options.ratio)
             return perc_problem(*columns, self.trait.maf, options.tau, ratio, self.run)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +12,17 @@ import polars as pl
 from raresieve import _core, exclusions
 from raresieve.errors import InputError, TraitError
 from raresieve.exclusions import Reason, Reasons
-from raresieve.options import Options
-from raresieve.runtime import Run, log, running
+from raresieve.methods.checkpoints import Checkpoints, Share
+from raresieve.options import Options, RunOptions
+from raresieve.resources import (
+    kinship_bytes,
+    result_bytes,
+    study_bytes,
+    trait_bytes,
+    traits_at_once,
+    working,
+)
+from raresieve.runtime import Run, log
 from raresieve.study import Study
 from raresieve.traits import Trait
 
@@ -35,40 +46,52 @@ class Finished(NamedTuple):
     record: dict[str, Any]
 
 
-def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]) -> Finished:
-    """A trait that cannot be fitted fails by name, and the others go on."""
-    tables: dict[str, list[pl.DataFrame]] = {}
-    records: dict[str, dict[str, Any]] = {}
-    reasons, excluded, failures = {}, [study.excluded], []
-    with running(options.threads or study.options.threads) as run:
-        for name in study.traits:
-            try:
-                fitted = fit(name, run)
-            except TraitError as error:
-                failures.append(f"trait '{name}': {error}")
-                records[name] = {"failed": str(error)}
-                excluded.append(exclusions.rows("trait", [name], str(error), name))
-                continue
-            empty = exclusions.rows("gene", fitted.empty_genes, "no usable variant", name)
-            own = [fitted.trait.excluded, empty]
-            records[name] = (
-                {"counts": _counts(study, fitted, own)} | fitted.trait.record | fitted.record
-            )
-            reasons[name] = fitted.reasons
-            excluded += own
-            for key, table in fitted.tables.items():
-                tables.setdefault(key, []).append(
-                    table.select(pl.lit(name).alias("trait"), pl.all())
-                )
+def run_traits(
+    study: Study,
+    options: RunOptions,
+    fit: Callable[[str, Run], Fitted],
+    *,
+    rows: int = 0,
+    heavy: bool = False,
+) -> Finished:
+    """A trait that cannot be fitted fails by name, and the others go on.
+
+    Each trait's tables have about so many `rows`. A `heavy` method keeps every gene's summary.
+    """
+    saved = Checkpoints(Path(options.checkpoint), study, options) if options.checkpoint else None
+    shares = {name: saved and saved.load(name) for name in study.traits}
+    waiting = [name for name, share in shares.items() if not share]
+    if resumed := len(shares) - len(waiting):
+        log.info("Resuming: %d of %d traits were finished before", resumed, len(shares))
+    with working(options) as run:
+        lanes = min(_lanes(study, run, rows, heavy=heavy), len(waiting) // 2)
+        for place, share in run.each(partial(_share, study, fit), waiting, lanes):
+            shares[waiting[place]] = share
+            if saved:
+                saved.save(waiting[place], share)
+    done = {name: share for name, share in shares.items() if share}
+    records = {name: share.record for name, share in done.items()}
+    reasons = {name: share.reasons for name, share in done.items() if share.reasons is not None}
+    failures = [
+        f"trait '{name}': {own['failed']}" for name, own in records.items() if "failed" in own
+    ]
     if not reasons:
         raise InputError("; ".join(failures[:5]))
     for message in failures:
         log.warning("%s", message)
+    tables: dict[str, list[pl.DataFrame]] = {}
+    for share in done.values():
+        for key, table in share.tables.items():
+            tables.setdefault(key, []).append(table)
+    excluded = [study.excluded, *tables.pop("excluded")]
     settings = _recorded(options)
     given = {key: value for key, value in settings.items() if value is not None}
     record = {
         "version": _core.__version__,
-        "options": settings | _recorded(study.options) | given | {"threads": run.core.threads},
+        "options": settings
+        | _recorded(study.options)
+        | given
+        | {"threads": run.core.threads, "scheduler": options.scheduler is not None},
         "inputs": study.inputs,
         "traits": records,
         "seconds": {stage: round(s, 3) for stage, s in (study.seconds | run.seconds).items()},
@@ -77,6 +100,32 @@ def run_traits(study: Study, options: Options, fit: Callable[[str, Run], Fitted]
     return Finished(
         {key: _stacked(parts) for key, parts in tables.items()}, pl.concat(excluded), record
     )
+
+
+def _lanes(study: Study, run: Run, rows: int, *, heavy: bool) -> int:
+    """How many traits there is memory for at once."""
+    (samples, variants), traits = study.genotypes.calls.shape, len(study.traits)
+    covariates = len(study.phenotypes.covariates.names)
+    each = trait_bytes(samples, variants, covariates, heavy=heavy)
+    fixed = study_bytes(variants) + traits * result_bytes(samples, variants, rows)
+    if study.kinship:
+        each += kinship_bytes(study.kinship.matrix.size)
+    return traits_at_once(run, fixed, each)
+
+
+def _share(study: Study, fit: Callable[[str, Run], Fitted], name: str, run: Run) -> Share:
+    try:
+        fitted = fit(name, run)
+    except TraitError as error:
+        failed = exclusions.rows("trait", [name], str(error), name)
+        return Share({"failed": str(error)}, {"excluded": failed}, None)
+    empty = exclusions.rows("gene", fitted.empty_genes, "no usable variant", name)
+    excluded = pl.concat([fitted.trait.excluded, empty])
+    record = {"counts": _counts(study, fitted, excluded)} | fitted.trait.record | fitted.record
+    tables = {
+        key: own.select(pl.lit(name).alias("trait"), pl.all()) for key, own in fitted.tables.items()
+    }
+    return Share(record, tables | {"excluded": excluded}, fitted.reasons)
 
 
 def _recorded(options: Options) -> dict[str, Any]:
@@ -99,14 +148,14 @@ def _stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(tables, how="diagonal").select(max((own.columns for own in tables), key=len))
 
 
-def _counts(study: Study, fitted: Fitted, own: list[pl.DataFrame]) -> dict[str, dict[str, int]]:
+def _counts(study: Study, fitted: Fitted, own: pl.DataFrame) -> dict[str, dict[str, int]]:
     used = {
         "sample": fitted.trait.values.size,
         "variant": int(np.sum(fitted.reasons == Reason.USED)),
         "gene": study.genes.table.height - len(fitted.empty_genes),
         "covariate": fitted.trait.covariates.shape[1],
     }
-    left_out = dict(pl.concat([study.excluded, *own]).group_by("kind").len().iter_rows())
+    left_out = dict(pl.concat([study.excluded, own]).group_by("kind").len().iter_rows())
     left_out["variant"] = left_out.get("variant", 0) + fitted.reasons.size - used["variant"]
     return {
         f"{kind}s": {

@@ -1,6 +1,5 @@
 """`select`: each trait from its null model to its tables, and the record of the run."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,15 +37,18 @@ _STEP_SCHEMA = {
 
 def select(study: Study, method: str = "sieve", **options: Any) -> Result:
     """Selects each trait's genes jointly. The keywords are the fields of `SelectOptions`."""
-    settings = SelectOptions(**{**options, "method": method})
-    settings = replace(settings, max_maf=settings.max_maf or study.options.max_maf)
+    settings = SelectOptions(**{**options, "method": method}).inheriting(study.options)
     study.require_genes()
     require(
         not study.loco or settings.criterion != "cv", "criterion", "another than cv with --loco"
     )
     forced = forced_variants(study, settings.condition)
     tables, excluded, record = run_traits(
-        study, settings, partial(_select_trait, study, settings, forced)
+        study,
+        settings,
+        partial(_select_trait, study, settings, forced),
+        rows=study.genes.table.height,
+        heavy=settings.method != "sieve",
     )
     record["options"]["penalty"] = settings.chosen_penalty
     return Result(tables["genes"], tables["variants"], tables["steps"], excluded, record)
@@ -58,7 +60,10 @@ def _select_trait(
     with run.stage("null model", f"{name}: fitting the null model"):
         trait = study.trait(name, run)
         null = trait_null(study, trait, options.transform)
-        candidates = find_candidates(study, trait, options, forced)
+        key = trait.cohort, trait.reasons.tobytes()
+        candidates = run.reuse(
+            "candidates", key, lambda: find_candidates(study, trait, options, forced)
+        )
     sizes = f"{candidates.genes.size:,} genes in {trait.values.size:,} samples"
     with run.stage("screen", f"{name}: screening {sizes}"):
         model = JointModel(trait, null, candidates, run)

@@ -12,7 +12,7 @@ DEFAULT_ROUNDS = 50
 # Between scans, candidates this far under the threshold are still followed.
 _SLACK = 1.0
 # Fixed, so that the steps cannot depend on the number of threads.
-_REFRESH_BATCH = 4
+_REFRESH_BATCH = 2
 # A swap needs a lead that rounding cannot produce.
 _SWAP_LEAD = 1e-3
 
@@ -111,14 +111,22 @@ class Sieve:
         return self.needed(contest.term if both_genes else contest.rival)
 
     def _delete(self) -> None:
-        while terms := self.model.free_terms:
+        """The weakest first. Only the doubtful are tested after each, and then all once more."""
+        everyone = terms = self.model.free_terms
+        while terms:
             evidence = self.model.evidence(terms)
             margins = [e - self.needed(term) for term, e in zip(terms, evidence, strict=True)]
             weakest = int(np.argmin(np.round(margins, 6)))
             if margins[weakest] >= 0:
-                return
+                terms = everyone if terms != everyone else []
+                continue
             self._record("delete", terms[weakest], evidence[weakest])
             self.model.remove(terms[weakest])
+            everyone = self.model.free_terms
+            doubtful = {
+                term for term, margin in zip(terms, margins, strict=True) if margin < _SLACK
+            }
+            terms = [term for term in everyone if term in doubtful] or everyone
 
     def _contests(self) -> list[Contest]:
         return contests(self.model, self.model.free_terms, self._pooled(), self.needed)

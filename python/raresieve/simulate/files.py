@@ -16,7 +16,7 @@ from raresieve.options import Preset, ReadOptions, SimulateOptions, StudyOptions
 from raresieve.runtime import Run, running
 from raresieve.simulate.cohorts import PRESETS, pedigree, simulate_cohort
 from raresieve.simulate.traits import Simulated, simulate_traits
-from raresieve.store import write_store
+from raresieve.store import write_shard, writing_store
 
 _TRAIT_FILES = ("truth.tsv", "pheno.tsv", "covar.tsv")
 _GENOTYPES = tuple(f"genotypes.{ending}" for ending in ("pgen", "pvar", "psam", "rsv"))
@@ -69,7 +69,8 @@ def _write_cohort(
         family_size=options.family_size,
     )
     if preset == "biobank":
-        write_store(shards, folder / "genotypes.rsv", run, overwrite=False)
+        with writing_store(folder / "genotypes.rsv", overwrite=False) as (store, entries):
+            entries += (write_shard(shard, store, run) for shard in shards)
         cohort = read_genotypes(folder / "genotypes.rsv", ReadOptions(), run)
     else:
         cohort = join_shards(list(shards), ReadOptions(), run)

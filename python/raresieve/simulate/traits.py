@@ -11,7 +11,6 @@ from raresieve.errors import InputError
 from raresieve.genes import Genes
 from raresieve.genotypes import Genotypes
 from raresieve.options import SimulateOptions
-from raresieve.runtime import running
 from raresieve.simulate.cohorts import children_and_fathers
 from raresieve.variants import variant_names
 from raresieve.weights import Floats
@@ -53,8 +52,7 @@ def simulate_traits(genotypes: Genotypes, genes: Genes, options: SimulateOptions
     age = np.round(rng.normal(55, 10, samples))
     sex, smoking = rng.integers(2, size=samples), rng.binomial(1, 0.25, samples)
     traits, rows = {}, []
-    with running(options.threads) as run:
-        cohort = _core.Cohort(run.core, genotypes.calls, np.ones(samples, dtype=bool))
+    cohort = _core.Cohort(genotypes.calls, np.ones(samples, dtype=bool))
     for number in range(options.traits):
         name = f"trait{number + 1}"
         heavy = options.noise == "heavy"

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{map, release};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::genotype::Genotypes;
 use crate::genotype::packed::{self, LOW};
+use crate::memory::Mapped;
 
 pub fn read(path: &Path, samples: usize, variants: usize, control: &Control) -> Result<Genotypes> {
-    let map = map(path)?;
+    let map = Mapped::open(path)?;
     let [0x6c, 0x1b, mode @ (0 | 1), body @ ..] = &map[..] else {
         return Err(Error::file(path, "not a PLINK .bed file: its first bytes are wrong"));
     };
@@ -42,7 +42,7 @@ pub fn read(path: &Path, samples: usize, variants: usize, control: &Control) -> 
             block.push_packed(&mut words);
         }
         if by_variant {
-            release(&map, range.start * stride..range.end * stride);
+            map.release(range.start * stride..range.end * stride);
         }
         Ok(())
     })

@@ -5,12 +5,13 @@ use std::path::Path;
 use libdeflater::Decompressor;
 use rayon::prelude::*;
 
+use super::bgen_record;
 use super::cursor::Cursor;
 use super::sink::{Decoded, Outcome, Sink, Site, check_samples, text};
-use super::{bgen_record, map, release};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::genotype::block;
+use crate::memory::Mapped;
 
 const DAMAGED: &str = "is truncated or damaged; copy or make the file again";
 /// The most that one record's probabilities may take once they are inflated.
@@ -40,7 +41,7 @@ struct Record<'a> {
 }
 
 pub fn read(path: &Path, control: &Control) -> Result<Bgen> {
-    let map = map(path)?;
+    let map = Mapped::open(path)?;
     let (format, count, names, mut cursor) = header(&map).map_err(|e| Error::file(path, e))?;
     let fault = |index: usize, cause| Error::file(path, format!("record {} {cause}", index + 1));
     let (step, mut decoded) = (block::usual_size(8 * format.samples), Decoded::default());
@@ -63,7 +64,8 @@ pub fn read(path: &Path, control: &Control) -> Result<Bgen> {
         for part in parts.collect::<Vec<Result<_>>>() {
             decoded.append(part?);
         }
-        release(&map, start..map.len() - cursor.0.len());
+        decoded.keep(control)?;
+        map.release(start..map.len() - cursor.0.len());
     }
     if !cursor.0.is_empty() {
         return Err(Error::file(path, format!("has more than the {count} records that it states")));

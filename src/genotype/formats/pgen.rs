@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::bed;
 use super::cursor::Cursor;
 use super::pgen_record::{DOSAGES, Decoder, EVERY_DOSAGE, Records};
-use super::{bed, map, release};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::genotype::Genotypes;
+use crate::memory::Mapped;
 
 /// Records in each section of the header.
 pub const SECTION: usize = 1 << 16;
@@ -16,7 +17,7 @@ const MAX_ALTS: u32 = 254;
 
 /// `alts` has the number of ALT alleles of each record. Each ALT becomes a column.
 pub fn read(path: &Path, samples: usize, alts: &[u32], control: &Control) -> Result<Genotypes> {
-    let map = map(path)?;
+    let map = Mapped::open(path)?;
     if map.get(2) == Some(&1) && alts.iter().all(|&count| count == 1) {
         return bed::read(path, samples, alts.len(), control);
     }
@@ -36,7 +37,7 @@ pub fn read(path: &Path, samples: usize, alts: &[u32], control: &Control) -> Res
                 Error::file(path, format!("record {} {cause}", index + 1))
             })?;
         }
-        release(&map, records.starts[range.start]..records.starts[range.end]);
+        map.release(records.starts[range.start]..records.starts[range.end]);
         Ok(())
     })
 }

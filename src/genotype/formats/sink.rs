@@ -1,10 +1,11 @@
 //! Where the readers of VCF, BCF and BGEN put each record, sample by sample.
 
 use std::io::Write;
-use std::sync::Arc;
 
+use crate::control::Control;
 use crate::genotype::doses::{self, Entry, NO_LEVEL, ONE, TWO};
 use crate::genotype::{Block, Genotypes, MAX_SAMPLES};
+use crate::memory::Words;
 
 /// An allele that is written as unknown.
 pub const NO_ALLELE: usize = usize::MAX;
@@ -23,7 +24,9 @@ pub struct Decoded {
     pub haploid: Vec<u32>,
     /// Some dosages on X came with no ploidy, so those of males may run from 0 to 1.
     pub unscaled: bool,
-    blocks: Vec<Arc<[u32]>>,
+    blocks: Vec<Words>,
+    /// How many of them have their place under the memory budget.
+    kept: usize,
 }
 
 impl Decoded {
@@ -33,6 +36,16 @@ impl Decoded {
         self.unscaled |= later.unscaled;
         self.haploid.resize(self.haploid.len().max(later.haploid.len()), 0);
         self.haploid.iter_mut().zip(later.haploid).for_each(|(sum, count)| *sum += count);
+    }
+
+    pub fn keep(&mut self, control: &Control) -> crate::error::Result<()> {
+        for block in &mut self.blocks[self.kept..] {
+            if let Words::Owned(words) = block {
+                *block = control.keep(words.clone())?;
+            }
+        }
+        self.kept = self.blocks.len();
+        Ok(())
     }
 
     pub fn take_genotypes(&mut self, samples: usize) -> Genotypes {
@@ -223,6 +236,9 @@ impl Sink {
 
     /// Hands over the records so far, and keeps its buffers for more.
     pub fn take(&mut self) -> Decoded {
-        Decoded { blocks: vec![self.block.finish()], ..std::mem::take(&mut self.decoded) }
+        Decoded {
+            blocks: vec![Words::Owned(self.block.finish())],
+            ..std::mem::take(&mut self.decoded)
+        }
     }
 }

@@ -9,9 +9,10 @@ use super::cursor::Cursor;
 use super::header::{Header, Wanted};
 use super::inflate::{BATCH, Inflater};
 use super::sink::{Decoded, Outcome, Sink};
-use super::{bcf_record, map, release, vcf_record};
+use super::{bcf_record, vcf_record};
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::memory::Mapped;
 
 /// Bytes for one task.
 const PIECE: usize = 1 << 20;
@@ -21,7 +22,7 @@ const BCF_MAGIC: &[u8] = b"BCF\x02";
 
 /// The sample names, and the records.
 pub fn read(path: &Path, wanted: Wanted, control: &Control) -> Result<(Vec<String>, Decoded)> {
-    let map = map(path)?;
+    let map = Mapped::open(path)?;
     let mut inflater = Inflater::new(&map);
     let mut reader =
         Reader { header: Header::new(wanted), binary: false, decoded: Decoded::default(), done: 0 };
@@ -47,7 +48,8 @@ pub fn read(path: &Path, wanted: Wanted, control: &Control) -> Result<(Vec<Strin
         held = rest.len();
         buffer.copy_within(used..used + held, 0);
         let end = map.len() - inflater.remaining();
-        release(&map, start..end);
+        map.release(start..end);
+        reader.decoded.keep(control)?;
         control.advance(end - start)?;
         if added == 0 {
             break;
