@@ -1,5 +1,6 @@
-"""The parts of a study from NumPy, scipy.sparse, pandas or polars objects."""
+"""The parts of a study, and new samples, from NumPy, scipy.sparse, pandas or polars objects."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,13 @@ from raresieve.phenotypes import Phenotypes
 from raresieve.runtime import Run
 from raresieve.weights import Floats
 
+#: What stands in the tables for an array's variants, which have no place or alleles.
+ARRAY_SITE = {"chrom": "0", "ref": "REF", "alt": "ALT"}
 _NOTHING = exclusions.rows("sample", [], "")
 # The core holds one copy as this level, and a missing call as the largest.
 _ONE, _NO_LEVEL = 1 << 14, 0xFFFF
+# So many columns of genotypes are dense at a time.
+_CHUNK = 32
 
 
 def numeric_matrix(matrix: Any) -> Any:
@@ -42,7 +47,7 @@ def numeric_matrix(matrix: Any) -> Any:
 
 def calls_if_any(matrix: Any, run: Run, *, dosages: bool = False) -> _core.Calls | None:
     """None unless a `numeric_matrix` holds only 0, 1, 2 and NaN, or also `dosages` between."""
-    values = _values(matrix)
+    values = stored(matrix)
     with np.errstate(invalid="ignore"):
         levels = values.astype(np.uint16)
     others = (levels != values) | (levels > 2)
@@ -59,7 +64,7 @@ def calls_if_any(matrix: Any, run: Run, *, dosages: bool = False) -> _core.Calls
 
 def real_predictors(matrix: Any, order: NDArray[np.uint32]) -> _core.Predictors:
     """The columns of a `numeric_matrix`, in this order."""
-    if not np.isfinite(_values(matrix)).all():
+    if not np.isfinite(stored(matrix)).all():
         raise InputError("X holds NaN or infinity; only genotypes (0, 1, 2) may be missing")
     if isinstance(matrix, np.ndarray):
         return _core.Predictors.from_dense(np.asarray(matrix, dtype=float), order.astype(np.uintp))
@@ -71,7 +76,7 @@ def group_columns(groups: Any, count: int) -> tuple[NDArray[np.uint32], NDArray[
     """The columns by group, and where each group starts. A column with no label stands alone."""
     numbers = np.arange(count)
     if groups is not None:
-        labels = _labels(groups, count).to_frame().with_row_index()
+        labels = gene_labels(groups, count).to_frame().with_row_index()
         index = pl.col("index")
         first = pl.when(pl.col("gene").is_null()).then(index).otherwise(index.min().over("gene"))
         numbers = labels.select(first).to_series().to_numpy().astype(int)
@@ -93,17 +98,16 @@ def complete_regression(y: Any, covariates: Any, samples: int) -> tuple[Floats, 
     return response, phenotypes.covariates
 
 
-def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
+def genotypes_from_array(matrix: Any, run: Run, names: Sequence[str] | None = None) -> Genotypes:
+    """Column j is at position j + 1 of `ARRAY_SITE`, and is named j unless it has a name."""
     if (calls := calls_if_any(numeric_matrix(matrix), run, dosages=True)) is None:
         raise InputError("X holds other values, but genotypes must be from 0 to 2, or NaN")
     samples, count = calls.shape
-    names = [str(name) for name in getattr(matrix, "columns", range(count))]
-    sites = pl.DataFrame({"id": pl.Series(names, dtype=pl.String)}).with_columns(
-        chrom=pl.lit("0"),
+    ids = pl.Series("id", names or column_names(matrix) or np.arange(count)).cast(pl.String)
+    sites = ids.to_frame().with_columns(
         pos=pl.int_range(count) + 1,
-        ref=pl.lit("REF"),
-        alt=pl.lit("ALT"),
         filter=pl.lit("."),
+        **{name: pl.lit(text) for name, text in ARRAY_SITE.items()},
     )
     return Genotypes(
         calls, sample_ids(pl.int_range(samples, eager=True)), with_counts(sites, calls, run)
@@ -112,7 +116,7 @@ def genotypes_from_array(matrix: Any, run: Run) -> Genotypes:
 
 def genes_from_labels(groups: Any, sites: pl.DataFrame) -> Genes:
     """A label for each variant; None or NaN puts it in no gene."""
-    labels = _labels(groups, sites.height).cast(pl.String)
+    labels = gene_labels(groups, sites.height).cast(pl.String)
     names = labels.drop_nulls().unique(maintain_order=True)
     pairs = gene_numbers(labels, names).to_frame().with_row_index("variant").drop_nulls()
     return genes_from_pairs(names, pairs, sites, _NOTHING)
@@ -144,15 +148,104 @@ def require_same_index(*objects: Any) -> None:
         raise InputError("X, y and covariates have different indexes; put their rows in one order")
 
 
-def _values(matrix: Any) -> NDArray[Any]:
+def stored(matrix: Any) -> NDArray[Any]:
+    """All the values of a dense matrix, or those that a sparse one holds."""
     return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.data)
+
+
+def column_names(matrix: Any) -> list[str] | None:
+    return [str(name) for name in matrix.columns] if hasattr(matrix, "columns") else None
+
+
+def shape_of(matrix: Any) -> tuple[int, int]:
+    shape = matrix.calls.shape if isinstance(matrix, Genotypes) else np.shape(matrix)
+    if len(shape) != 2:
+        raise InputError("X must have two dimensions, samples x variants")
+    return shape[0], shape[1]
+
+
+def take_columns(matrix: Any, columns: NDArray[np.integer]) -> Any:
+    """A copy in floats, which is sparse if they are. Of `Genotypes`, the copies of ALT as read."""
+    from scipy import sparse
+
+    if not columns.size:
+        return np.zeros((shape_of(matrix)[0], 0))
+    if isinstance(matrix, Genotypes):
+        chunks = np.array_split(columns, 1 + columns.size // _CHUNK)
+        return sparse.hstack([sparse.csc_array(matrix.to_numpy(c)) for c in chunks], format="csc")
+    if sparse.issparse(matrix):
+        matrix = matrix if matrix.format == "csr" else matrix.tocsc()
+    elif not isinstance(matrix, pl.DataFrame):
+        matrix = matrix.iloc if hasattr(matrix, "iloc") else np.asarray(matrix)
+    taken = matrix[:, columns]
+    if hasattr(taken, "isna") and all(kind.kind in "biuf" for kind in taken.dtypes):
+        taken = taken.to_numpy(float, na_value=np.nan)
+    return numeric_matrix(taken).astype(float)
+
+
+def per_value(matrix: Any, by_column: Floats) -> Floats:
+    """Each `stored` value's own column's number, or a row that broadcasts to that."""
+    dense = isinstance(matrix, np.ndarray)
+    return by_column if dense else np.repeat(by_column, np.diff(matrix.indptr))
+
+
+def with_values(matrix: Any, values: NDArray[Any]) -> Any:
+    """A `numeric_matrix` with others in place of its `stored` values."""
+    if isinstance(matrix, np.ndarray):
+        return values
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def filled(matrix: Any, means: Floats) -> Any:
+    """A `numeric_matrix` with its column's mean for each NaN."""
+    if not (gaps := np.isnan(values := stored(matrix))).any():
+        return matrix
+    return with_values(matrix, np.where(gaps, per_value(matrix, means), values))
+
+
+def missing_counts(matrix: Any) -> NDArray[np.int64]:
+    return np.asarray(with_values(matrix, np.isnan(stored(matrix))).sum(axis=0), dtype=np.int64)
+
+
+def column_means(matrix: Any) -> Floats:
+    """Of the values of a `numeric_matrix` that are not NaN, or 0 if there are none."""
+    sums = filled(matrix, np.zeros(matrix.shape[1])).sum(axis=0, dtype=float)
+    return np.asarray(sums / np.maximum(matrix.shape[0] - missing_counts(matrix), 1))
+
+
+def text_levels(covariates: Any, samples: int) -> dict[str, list[str]]:
+    """Of each covariate that is text, as `Covariates` tells them apart."""
+    columns = [] if covariates is None else _columns(covariates, "covariates", samples)
+    texts = (column for column in columns if column.dtype == pl.String)
+    return {text.name: text.str.to_lowercase().unique().sort().to_list() for text in texts}
+
+
+def encoded_as(
+    covariates: Any, names: list[str], levels: dict[str, list[str]], samples: int
+) -> Floats:
+    """New samples' covariates in the named columns of a fit, which had these `text_levels`."""
+    known: dict[str, pl.Series] = {}
+    for column in [] if covariates is None else _columns(covariates, "covariates", samples):
+        if column.name in levels:
+            own, text = levels[column.name], column.cast(pl.String).str.to_lowercase()
+            if unseen := text.filter(~text.is_in(own)).head(1).to_list():
+                raise InputError(f"covariates: '{column.name}' was never '{unseen[0]}' in the fit")
+            known |= {f"{column.name}={level}": text == level for level in own}
+        elif column.dtype != pl.String:
+            known[column.name] = column
+    if lacking := [name for name in names if name not in known]:
+        raise InputError(f"covariates: the fit has '{lacking[0]}'; give the same columns as then")
+    values = np.array([known[name].cast(pl.Float64).to_numpy() for name in names])
+    if np.isnan(values).any():
+        raise InputError("the covariates have missing values; leave those samples out")
+    return values.reshape(-1, samples).T
 
 
 def _pattern(sparse: Any) -> tuple[int, NDArray[np.uintp], NDArray[np.uint32]]:
     return sparse.shape[0], sparse.indptr.astype(np.uintp), sparse.indices.astype(np.uint32)
 
 
-def _labels(groups: Any, count: int) -> pl.Series:
+def gene_labels(groups: Any, count: int) -> pl.Series:
     labels = _column("gene", groups)
     if len(labels) != count:
         raise InputError(f"groups has {len(labels)} labels, but X has {count} variants")
