@@ -209,6 +209,8 @@ def missing_counts(matrix: Any) -> NDArray[np.int64]:
 
 def column_means(matrix: Any) -> Floats:
     """Of the values of a `numeric_matrix` that are not NaN, or 0 if there are none."""
+    if not np.isnan(sums := matrix.sum(axis=0, dtype=float)).any():
+        return np.asarray(sums / matrix.shape[0])
     sums = filled(matrix, np.zeros(matrix.shape[1])).sum(axis=0, dtype=float)
     return np.asarray(sums / np.maximum(matrix.shape[0] - missing_counts(matrix), 1))
 
@@ -231,7 +233,7 @@ def encoded_as(
             if unseen := text.filter(~text.is_in(own)).head(1).to_list():
                 raise InputError(f"covariates: '{column.name}' was never '{unseen[0]}' in the fit")
             known |= {f"{column.name}={level}": text == level for level in own}
-        elif column.dtype != pl.String:
+        elif column.dtype != pl.String or column.is_null().all():
             known[column.name] = column
     if lacking := [name for name in names if name not in known]:
         raise InputError(f"covariates: the fit has '{lacking[0]}'; give the same columns as then")

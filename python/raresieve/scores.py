@@ -79,7 +79,8 @@ def predict(
                 genotypes, _ = genotypes.by_sex(sex, None, run)
         samples, layout = genotypes.samples.select("fid", "iid"), genotypes
     else:
-        index = genotypes.index if hasattr(genotypes, "iloc") else range(_size(genotypes))
+        size, _ = arrays.shape_of(genotypes)
+        index = genotypes.index if hasattr(genotypes, "iloc") else range(size)
         samples = sample_ids(pl.Series(list(map(str, index)), dtype=pl.String))
 
     drivers = drivers.join(
@@ -105,10 +106,6 @@ def predict(
 def _are_paths(genotypes: Any) -> bool:
     listed = genotypes if isinstance(genotypes, list | tuple) else [genotypes]
     return all(isinstance(item, str | PathLike) for item in listed)
-
-
-def _size(genotypes: Any) -> int:
-    return arrays.shape_of(genotypes)[0]
 
 
 def _drivers(variants: pl.DataFrame) -> pl.DataFrame:

@@ -73,7 +73,10 @@ class GeneModel(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         covariates = _covariates(X, self._fixed)
         own = np.flatnonzero(~self._fixed)
         genes = _genes(self.groups, names, own)
-        variants = X[:, own] if self._fixed.any() else X
+        # A slice of an array needs no copy.
+        adjacent = own[-1] - own[0] < own.size
+        columns = slice(own[0], own[-1] + 1) if adjacent else own
+        variants = X[:, columns] if self._fixed.any() else X
         fitted = self._fit(
             Data(variants, [names[k] for k in own.tolist()], genes, covariates, *self._trait(y))
         )
@@ -179,10 +182,8 @@ def as_dosages(matrix: Any) -> tuple[Any, Floats, Floats]:
 
 def from_dosages(fitted: Fitted, lows: Floats, factors: Floats) -> Fitted:
     """A fit to `as_dosages`, in the columns' own units."""
-    coef = fitted.coef * factors
-    return fitted._replace(
-        coef=coef, means=fitted.means / factors + lows, intercept=fitted.intercept - coef @ lows
-    )
+    coef, means = fitted.coef * factors, fitted.means / factors + lows
+    return fitted._replace(coef=coef, means=means, intercept=fitted.intercept - float(coef @ lows))
 
 
 def _covariate_mask(covariates: Any, names: list[str]) -> NDArray[np.bool_]:

@@ -67,19 +67,19 @@ class _OnPath(GeneModel):
         return Fitted(coef, path.means, covariate_coef, path.intercept[0], selected)
 
     def _choose(self, problem: Problem, null: NullModel, run: Run) -> Fit:
-        SelectOptions(method="penalized", seed=self.seed, size=self.size)
-        SelectOptions(method="penalized", criterion=self.criterion)
+        rule: Any = {"criterion": self.criterion} if self.size is None else {"size": self.size}
+        options = SelectOptions(method="penalized", seed=self.seed, **rule)
         walk = Walk(problem, null, problem.starts.size - 1, run)
         # `select` takes the samples in the order of their IDs, which are the rows' numbers as text.
         order = np.argsort(np.arange(null.samples).astype(str))
-        if self.size:
-            choice = walk.to_size(self.size)
-        elif self.criterion == "perm":
-            choice = walk.to_lambda(permutation_lambda(walk.solver, null, order, self.seed))
-        elif self.criterion == "cv":
-            choice = walk.by_cross_validation(order, self.seed)
+        if options.size:
+            choice = walk.to_size(options.size)
+        elif options.criterion == "perm":
+            choice = walk.to_lambda(permutation_lambda(walk.solver, null, order, options.seed))
+        elif options.criterion == "cv":
+            choice = walk.by_cross_validation(order, options.seed)
         else:
-            choice = walk.by_information(self.criterion, problem.scales.size)
+            choice = walk.by_information(options.criterion, problem.scales.size)
         if choice.at_end:
             log.warning("the choice is the last fit of the path (%s)", choice.ending)
         return choice.fit
