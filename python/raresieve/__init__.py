@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from raresieve.methods.check import check
     from raresieve.methods.fit_path import Path, fit_path
     from raresieve.methods.selection import select
-    from raresieve.results import Result
+    from raresieve.results import Associations, Checked, Result, read_results
     from raresieve.study import Study
 
 __all__ = [
+    "Associations",
+    "Checked",
     "Genotypes",
     "InputError",
     "Path",
@@ -27,11 +29,14 @@ __all__ = [
     "check",
     "fit_path",
     "open_genotypes",
+    "read_results",
     "select",
 ]
 
 # Loaded on first use: the command line must cap the threads before NumPy and polars start theirs.
 _HOMES = {
+    "Associations": "results",
+    "Checked": "results",
     "Genotypes": "genotypes",
     "Path": "methods.fit_path",
     "Result": "results",
@@ -42,11 +47,14 @@ _HOMES = {
     "check": "methods.check",
     "fit_path": "methods.fit_path",
     "open_genotypes": "genotypes",
+    "read_results": "results",
     "select": "methods.selection",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "plot":
+        return import_module("raresieve.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'raresieve' has no attribute '{name}'")
     return getattr(import_module(f"raresieve.{_HOMES[name]}"), name)

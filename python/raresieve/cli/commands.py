@@ -114,6 +114,21 @@ def check(
         print_table(reasons.columns, reasons.iter_rows())
 
 
+@app.command()
+@p.taking(Options)
+def report(
+    folder: Annotated[Path, typer.Argument(help="A folder that select or assoc wrote.")],
+    out: Annotated[Path | None, typer.Option(help="Another folder to write it to.")] = None,
+    overwrite: p.Overwrite = False,
+    **options: Any,
+) -> None:
+    """Redraw report.html from the tables of a result folder."""
+    _cap_threads(Options(**options))
+    from raresieve.results import redraw_report
+
+    print(redraw_report(folder, out, overwrite=overwrite))
+
+
 class _Files(NamedTuple):
     genotypes: list[Path]
     genes: Path | None

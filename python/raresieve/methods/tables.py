@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.genes import Genes
+from raresieve.methods.carriers import carrier_means
 from raresieve.methods.joint import JointModel
 from raresieve.methods.models import Models, least_df
 from raresieve.methods.outcome import Outcome
@@ -108,16 +109,20 @@ def variant_table(
     table = pl.DataFrame(rows, {**schema, "driver": pl.Int64, "twin": pl.UInt32}, orient="row")
 
     twins = study.genotypes.sites.select(pl.all().gather(table["twin"]))
+    index = table["index"].to_numpy()
+    each = np.arange(index.size + 1, dtype=np.uintp)
     described = table.select(
         "gene",
-        *variant_columns(study, trait, table["index"].to_numpy()),
+        *variant_columns(study, trait, index),
         pl.col("beta", "se").fill_nan(None),
         "driver",
         variant_names(twins).alias("equal_to"),
         "penalized_beta",
         *_labels(study.genes, table.select("gene", row="index")),
+        pl.Series("carriers", carrier_counts(trait, index, each, run)["carriers"]),
+        *carrier_means(study, trait, null, table, run),
     )
-    return with_odds(described, trait, table["index"].to_numpy(), run)
+    return with_odds(described, trait, index, run)
 
 
 def carrier_counts(
