@@ -30,7 +30,7 @@ from raresieve.weights import Floats
 
 _STRATA = (1, 10, 100, None)
 _STRATUM_COLOURS = (ORANGE, GREEN, BLUE)
-_MAX_NAMED = 200
+_NAMED_SHADOWS = 5
 _SHADOW_TEXT = "#9a6700"
 
 
@@ -46,7 +46,7 @@ def selection_manhattan(found: Findings) -> Chart:
     ticks = [(-v, t) for v, t in ticks if 0 < v <= down.high] + [
         t for t in ticks if t[0] <= up.high
     ]
-    y = Axis(f"← given the others    {EVIDENCE}    alone →", -down.high, up.high, ticks, up.scale)
+    y = Axis(f"← given the others  |  {EVIDENCE}  |  alone →", -down.high, up.high, ticks, up.scale)
 
     ends = layout.axis.low, layout.axis.high
     marks: list[Points | Line] = [
@@ -169,7 +169,7 @@ def _qq(title: str, evidence: pl.Series, counts: pl.Series, unit: str) -> Chart:
 def _classes(found: Findings) -> Iterator[tuple[str, str, float, list[Row]]]:
     """The genes that stand out, the least important kind first."""
     ties = {name for hit in found.hits for name in (hit["tied_with"] or "").split(",")}
-    shadows = found.shadows[:_MAX_NAMED]
+    shadows = found.shadows
     yield "Shadow", ORANGE, 6, [row for row in shadows if row["gene"] not in ties]
     yield "Tied", PINK, 9, [row for row in shadows if row["gene"] in ties]
     yield "Selected", BLUE, 7, found.hits
@@ -178,7 +178,8 @@ def _classes(found: Findings) -> Iterator[tuple[str, str, float, list[Row]]]:
 def _names(x: list[float], y: Floats, rows: list[Row]) -> list[Label]:
     return [
         Label(a, b, row["gene"], INK if row["selected"] else _SHADOW_TEXT)
-        for a, b, row in zip(x, y, rows, strict=True)
+        for place, (a, b, row) in enumerate(zip(x, y, rows, strict=True))
+        if row["selected"] or place < _NAMED_SHADOWS
     ]
 
 

@@ -17,7 +17,7 @@ from raresieve.figures.chart import (
     Points,
     segments,
 )
-from raresieve.figures.findings import MIN_CARRIERS, Findings, Row
+from raresieve.figures.findings import Findings, Row
 from raresieve.figures.genome import chromosome_axis
 from raresieve.weights import Floats
 
@@ -45,10 +45,9 @@ def variant_plot(found: Findings, gene: str) -> Chart:
     y = Axis.around(what, np.r_[beta, low, high, 0])
     floor = np.full(x.size, y.low - 0.04 * (y.high - y.low))
     y = replace(y, low=y.low - 0.1 * (y.high - y.low))
-    unshown = f"Under {MIN_CARRIERS} carriers" if found.withhold else "No estimate"
     marks: list[Points | Line] = [
         segments((across.low, across.high), (0, 0), LIGHT),
-        Points(x[~shown], floor[~shown], LIGHT, 4, unshown),
+        Points(x[~shown], floor[~shown], LIGHT, 4, "Effect not shown"),
         Points(x[driver & ~shown], floor[driver & ~shown], BLUE, 5),
         Points(x[~driver], beta[~driver], GREY, 5, "Other variant"),
         segments((x[barred], x[barred]), (low, high), BLUE),

@@ -18,6 +18,7 @@ Tables = Mapping[str, pl.DataFrame]
 #: Further traits get only a row of the overview.
 MAX_SECTIONS = 100
 _NAMED = 6
+_UNFOLDED = 3
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -50,13 +51,11 @@ def page(tables: Tables, excluded: pl.DataFrame, run: dict[str, Any]) -> str:
                 tag("h3", "What was left out"),
                 usage(found.record, own),
             )
-            yield tag(
-                "details",
-                tag("summary", tag("h2", found.trait)),
-                # A browser opens the section when a link points inside it.
-                tag("section", body, id=f"trait-{place}"),
-                open="" if len(traits) <= 3 else None,
-            )
+            section = tag("section", body, id=f"trait-{place}")
+            # A browser opens a folded section when a link points inside it.
+            heading = tag("summary", tag("h2", found.trait))
+            shown = "" if len(traits) <= _UNFOLDED else None
+            yield tag("details", heading, section, open=shown) if several else section
 
     subject = counted(len(traits), "trait") if several else traits[0].trait
     title = f"{kind.TITLE}: {subject}"
@@ -68,8 +67,7 @@ def page(tables: Tables, excluded: pl.DataFrame, run: dict[str, Any]) -> str:
         _failures(run, reasons),
         sections(),
         tag("h2", "How to read this"),
-        tag("p", kind.GUIDE),
-        tag("p", _PRIVACY),
+        [tag("p", text) for text in (*kind.GUIDE, _PRIVACY)],
         tag("h2", "Methods"),
         methods(run),
     )

@@ -25,7 +25,7 @@ GUIDE = (
     "Each gene or variant is tested alone, so several hits may be one signal, through shared "
     "carriers. Bonferroni's threshold holds 5% for one trait, mask and test, and does not allow "
     "for taking the best of several. p-values are shown before genomic control, and those that "
-    "pass the threshold are bold."
+    "pass the threshold are bold.",
 )
 
 

@@ -58,7 +58,10 @@ def note(text: Content) -> Html:
 def number(value: float | None, form: str = ".3g") -> str:
     if value is None or math.isnan(value):
         return ""
-    return format(value, form).replace("-", "\N{MINUS SIGN}")
+    text = format(value, form)
+    if 100 < abs(value) < 1e6:
+        text = f"{float(text):,.0f}"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def p_value(log10p: float | None) -> str:

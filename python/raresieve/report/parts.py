@@ -29,7 +29,7 @@ class Detail:
     @property
     def panels(self) -> int:
         """Views of genes, or QQ plots of tests."""
-        return min(max(200 // self.traits, 2), 30)
+        return min(max(200 // self.traits, 2), 20)
 
     def figure(self, chart: Chart | None, width: int, height: int, caption: Content = None) -> Html:
         if chart is None:
@@ -45,7 +45,7 @@ def side_by_side(*figures: Content) -> Html:
 
 def facts(found: Findings, more: Mapping[str, str]) -> Html:
     record = found.record
-    items = {f"{kind}": f"{record['counts'][kind]['used']:,}" for kind in ("samples", "variants")}
+    items = {kind: f"{record['counts'][kind]['used']:,}" for kind in ("samples", "variants")}
     if found.is_binary:
         items["cases / controls"] = f"{record['cases']:,} / {record['controls']:,}"
     boxes = (tag("div", tag("dt", k), tag("dd", v)) for k, v in {**items, **more}.items())

@@ -24,10 +24,14 @@ from raresieve.report.parts import (
 TITLE = "Selected genes"
 GUIDE = (
     "A gene is tested alone, and given the others that were selected. A shadow is a gene that "
-    "passes the threshold alone, but loses its evidence to a selected gene or variant that shares "
-    "its carriers. Tied genes cannot be told apart in these data, and are one finding. Drivers "
-    "are the variants that carry a gene's signal. They were chosen on these same data, so their "
-    "effects, and the differences between their carriers and others, are too large on average."
+    "passes the threshold alone but was not selected; what explains it is the selected gene or "
+    "variant that takes most of its evidence. Tied genes cannot be told apart in these data, and "
+    "are one finding. The inflation is that of the chi-square at the 90th percentile.",
+    "Drivers are the variants that carry a gene's signal. Beside a gene's variants is the trait in "
+    "the carriers of its lowering drivers, of its raising drivers, of only other variants with MAF "
+    "under 1%, and of none of these. Means are adjusted for the covariates, and shares of cases "
+    "are not. Bars are 95% intervals. Drivers were chosen on these same data, so their effects, "
+    "and the differences between these groups, are too large on average.",
 )
 _MAX_DRIVERS = 10
 
@@ -49,7 +53,7 @@ def headline(found: Findings, detail: Detail) -> Iterator[Content]:
     yield rest(len(found.hits), detail.rows, "genes.tsv")
     caption = (
         "Each gene alone (upwards) and given the selected genes (downwards). The threshold is the "
-        "evidence that one more gene would need at the false discovery rate."
+        "evidence that one more gene would need in the method sieve."
     )
     yield detail.figure(selection_manhattan(found), WIDE, 420, caption)
 
@@ -94,20 +98,23 @@ def section(found: Findings, detail: Detail) -> Iterator[Content]:
 
 def _hit(found: Findings, hit: Row) -> list[Content]:
     drivers = [row for row in found.variants.get(hit["gene"], []) if row["driver"]]
-    named = [row["variant"] for row in _commonest(drivers)[:2]]
-    more = len(drivers) - len(named)
+    named = [row["variant"] for row in _commonest(drivers)]
     ties = ",".join(filter(None, (hit["tied_with"], hit.get("tied_variants"))))
+    tied = ties.split(",") if ties else []
     return [
         tag("strong", hit["gene"]),
         locus(hit),
         f"{hit['n_variants']:,}",
         f"{hit['carriers']:,}",
         *_evidence(hit),
-        ", ".join(named) + (f" and {more:,} more" if more else "")
-        if named
-        else WITHHELD * bool(more),
-        ties.replace(",", ", "),
+        _first(named[:1], len(drivers)) if named or not drivers else WITHHELD,
+        # Every tied gene is as much the finding as the selected one.
+        _first(tied[: (hit["tied_with"] or "").count(",") + 1], len(tied)),
     ]
+
+
+def _first(names: list[str], total: int) -> str:
+    return ", ".join(names) + f" and {total - len(names):,} more" * (total > len(names))
 
 
 def _evidence(gene: Row) -> list[str]:

@@ -22,7 +22,8 @@ def svg(chart: Chart, width: int, height: int, *, grain: int = 2) -> Html:
     left = 28 + round(max((text_width(text) for _, text in chart.y.ticks), default=0))
     panel = _Panel(chart, width - left - _RIGHT, height - _TOP - _BOTTOM, grain)
     marks = tag("g", map(panel.mark, chart.marks), fill="none", stroke_linecap="round")
-    parts = panel.axes(left), marks, panel.labels(), panel.legend()
+    labels = tag("g", panel.labels(), stroke="#fff", stroke_width=2.5, paint_order="stroke")
+    parts = panel.axes(left), marks, labels, panel.legend()
     return tag(
         "svg",
         tag("g", parts, transform=f"translate({left} {_TOP})"),
