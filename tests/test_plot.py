@@ -126,6 +126,7 @@ def test_methods_along_a_chromosome(study, result):
     for model, line in zip(models, axes[2].lines[1:], strict=True):
         close(line.get_xydata(), [(middle[gene], len(model.selected)) for gene in model.selected])
     assert {ax.lines[0].get_xdata()[0] for ax in axes} == {middle["NA"]}
+    tested.tables["tests"] = tested.tables["tests"].drop("chrom", "start", "end", strict=False)
     assert len(plot.compare({"Tests": tested}, 1, study=study)) == 2
     for keywords, message in (
         ({"chrom": 1}, "positions are unknown"),

@@ -43,8 +43,10 @@ def variant_plot(found: Findings, gene: str) -> Chart:
 
     what = "Log odds ratio" if found.is_binary else "Effect of an allele"
     y = Axis.around(what, np.r_[beta, low, high, 0])
-    floor = np.full(x.size, y.low - 0.04 * (y.high - y.low))
-    y = replace(y, low=y.low - 0.1 * (y.high - y.low))
+    floor = np.full(x.size, y.low - 0.1 * (y.high - y.low))
+    if not shown.all():
+        ticks = [(floor[0], "n/a"), *(y.ticks if shown.any() else [(0, "0")])]
+        y = replace(y, low=y.low - 0.17 * (y.high - y.low), ticks=ticks)
     marks: list[Points | Line] = [
         segments((across.low, across.high), (0, 0), LIGHT),
         Points(x[~shown], floor[~shown], LIGHT, 4, "Effect not shown"),
