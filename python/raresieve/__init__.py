@@ -7,7 +7,7 @@ from raresieve.errors import InputError
 
 if TYPE_CHECKING:
     from raresieve._core import __version__
-    from raresieve.genotypes import Genotypes, open_genotypes
+    from raresieve.genotypes import Genotypes, make_store, open_genotypes
     from raresieve.methods.assoc import assoc, associate
     from raresieve.methods.check import check
     from raresieve.methods.fit_path import Path, fit_path
@@ -28,6 +28,7 @@ __all__ = [
     "associate",
     "check",
     "fit_path",
+    "make_store",
     "open_genotypes",
     "read_results",
     "select",
@@ -46,6 +47,7 @@ _HOMES = {
     "associate": "methods.assoc",
     "check": "methods.check",
     "fit_path": "methods.fit_path",
+    "make_store": "genotypes",
     "open_genotypes": "genotypes",
     "read_results": "results",
     "select": "methods.selection",

@@ -146,6 +146,9 @@ class Cohort:
     ) -> tuple[_Indices, _Indices]:
         """For each gene, the samples with a minor allele, and how many of them are `among` some."""
 
+    def carrying(self, variants: Sequence[int]) -> NDArray[np.bool_]:
+        """Flags the analysed samples with a minor allele of any of the variants."""
+
     def fingerprints(self, runtime: Runtime, variants: _Indices) -> NDArray[np.uint64]:
         """Hashes that are equal for equal columns."""
 

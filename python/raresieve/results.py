@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -16,6 +16,9 @@ from raresieve.io.output import Folder, write_tsv
 from raresieve.io.result_files import FORMAT_VERSION, read_run, read_table, require_rows
 from raresieve.options import StrPath
 from raresieve.report import glance, page, usage_glance
+
+if TYPE_CHECKING:
+    from raresieve.scores import Scores
 
 _FILES = (
     "run.json",
@@ -71,6 +74,14 @@ class Result:
     def selected(self) -> list[str]:
         """The names of the genes selected for any trait, in the order of `hits`."""
         return self.hits["gene"].unique(maintain_order=True).to_list()
+
+    def predict(self, genotypes: Any, **options: Any) -> "Scores":
+        """Scores of new samples. The keywords are those of `raresieve.scores.predict`."""
+        from raresieve.scores import predict
+
+        fitted = {name: trait["counts"] for name, trait, _ in _usage(self.run)}
+        width = next(iter(fitted.values()))["variants"]["read"]
+        return predict(self.variants, genotypes, traits=list(fitted), width=width, **options)
 
     def summary(self) -> list[str]:
         """A line for each fitted trait."""

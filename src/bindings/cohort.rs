@@ -120,6 +120,14 @@ impl PyCohort {
         Ok((all.into_pyarray(py), some.into_pyarray(py)))
     }
 
+    fn carrying<'py>(&self, py: Python<'py>, variants: Vec<u32>) -> Array<'py, bool> {
+        let mut flags = vec![false; self.0.genotypes().samples()];
+        for variant in variants {
+            self.0.for_each_carrier(variant, |sample, called| flags[sample] |= called);
+        }
+        flags.into_pyarray(py)
+    }
+
     fn fingerprints<'py>(
         &self,
         py: Python<'py>,

@@ -1,6 +1,7 @@
 """The command line: parsing and display only."""
 
 import gc
+import io
 import sys
 
 from raresieve.cli.commands import app
@@ -10,6 +11,8 @@ from raresieve.errors import InputError
 def main() -> None:
     # Otherwise the collector walks the imported modules again and again, and once more at exit.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="raresieve")
     except (InputError, OSError) as error:

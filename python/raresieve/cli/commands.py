@@ -14,6 +14,7 @@ import raresieve
 from raresieve.cli import parameters as p
 from raresieve.cli.display import print_table, showing_progress
 from raresieve.options import (
+    RESOURCES,
     AssocOptions,
     Options,
     ReadOptions,
@@ -28,6 +29,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+#: In the result folder, until the run is whole.
+_UNFINISHED = "unfinished"
 _SHOWN = ["trait", "gene", "chrom", "n_variants", "log10p", "log10p_cond", "tied_with"]
 
 
@@ -145,6 +148,7 @@ def _analysis(
     """Reads the study, and gives the result of the package's function of that name on it."""
     reading, fitting = StudyOptions.pick({**options, "max_maf": None}), kind.pick(options)
     _cap_threads(fitting)
+    from raresieve.methods.checkpoints import discard
     from raresieve.results import result_folder
 
     if files.out:
@@ -157,7 +161,11 @@ def _analysis(
             covar=files.covar,
             **asdict(reading),
         )
-        yield getattr(raresieve, function)(study, **asdict(fitting))
+        resumable = files.out and len(study.traits) > 1 and function != "check"
+        checkpoint = files.out / _UNFINISHED if files.out and resumable else None
+        yield getattr(raresieve, function)(study, **asdict(fitting) | {"checkpoint": checkpoint})
+    if checkpoint:
+        discard(checkpoint)
 
 
 def _finish(result: Any, files: _Files, *, report: bool) -> None:
@@ -170,18 +178,14 @@ def _finish(result: Any, files: _Files, *, report: bool) -> None:
 
 
 @app.command("import")
-@p.taking(ReadOptions, only=("sample", "vcf_field", "threads"))
+@p.taking(ReadOptions, only=("sample", "vcf_field", *RESOURCES))
 def import_(
     genotypes: p.Genotypes, out: p.Out, overwrite: p.Overwrite = False, **options: Any
 ) -> None:
     """Read genotypes once into a store, which later runs open at once."""
-    _cap_threads(settings := ReadOptions(**options))
-    from raresieve.genotypes import read_shards
-    from raresieve.runtime import running
-    from raresieve.store import write_store
-
-    with showing_progress(), running(settings.threads) as run:
-        entries = write_store(read_shards(genotypes, settings, run), out, run, overwrite=overwrite)
+    _cap_threads(ReadOptions(**options))
+    with showing_progress():
+        entries = raresieve.make_store(genotypes, out, overwrite=overwrite, **options)
     rows = [(e["sources"][0]["path"], e["samples"]["rows"], e["variants"]["rows"]) for e in entries]
     print_table(["source", "samples", "variants"], rows)
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,19 +54,22 @@ class Folder:
                     self._replace(staging)
                 else:
                     staging.rename(self.path)
-        except OSError as error:
+        except (OSError, pl.exceptions.ComputeError) as error:
             raise InputError(f"{self.path}: cannot be written ({error})") from None
 
     def _replace(self, staging: Path) -> None:
+        """Old and new files of the same names never stand side by side, even after a kill."""
         new = sorted(staging.iterdir(), key=lambda file: file.match(self.owned[0]))
-        stale = [file for file in self._owned_files() if not (staging / file.name).exists()]
-        # A folder cannot be renamed over another, so the old one goes out with the staging area.
-        for folder in filter(Path.is_dir, self._owned_files()):
-            folder.rename(staging.with_name(f"old-{folder.name}"))
+        old = self._owned_files()
+        if any((self.path / file.name).exists() for file in new[:-1]):
+            for file in old:
+                file.rename(staging.with_name(f"old-{file.name}"))
         for file in new:
             file.replace(self.path / file.name)
-        for file in stale:
-            file.unlink(missing_ok=True)
+        for file in set(old) - {self.path / file.name for file in new}:
+            # Windows keeps a file that another run has mapped.
+            with suppress(PermissionError):
+                file.unlink(missing_ok=True)
 
     def _owned_files(self) -> list[Path]:
         return [file for pattern in self.owned for file in sorted(self.path.glob(pattern))]

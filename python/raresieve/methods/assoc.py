@@ -198,6 +198,7 @@ class _Tests(Shared):
         shared = {
             "place": np.arange(count),
             "gene": genes.table["gene"],
+            **genes.table.select("chrom", "start", "end").to_dict(),
             "n_variants": sizes,
             "mac": mac,
         }

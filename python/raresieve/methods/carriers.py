@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from raresieve import _core
 from raresieve.null_model import NullModel
 from raresieve.runtime import Run
 from raresieve.study import Study
@@ -55,7 +54,9 @@ def carrier_means(
 
     figures: dict[tuple[str, str | None], tuple[object, ...]] = {}
     for gene, groups in genes.items():
-        flags = {name: _carriers(study, trait, own, run) for name, own in groups.items()}
+        flags = {
+            name: trait.cohort.core.carrying(own)[trait.analysed] for name, own in groups.items()
+        }
         nobody = ~np.logical_or.reduce(list(flags.values()))
         for name in flags.keys() - {"other"} if "other" in flags else ():
             flags["other"] &= ~flags[name]
@@ -66,22 +67,3 @@ def carrier_means(
             figures[gene, name] = (name, count, mean(own), se, *rest)
     blank = (None,) * len(_SCHEMA)
     return pl.DataFrame([figures.get(key, blank) for key in keys], _SCHEMA, orient="row")
-
-
-def _carriers(study: Study, trait: Trait, members: list[int], run: Run) -> NDArray[np.bool_]:
-    """Flags the analysed samples with a minor allele of any of the variants."""
-    variants = np.array(members, dtype=np.uint32)
-    is_rare = trait.maf[variants] < _RARE_MAF
-    rare, common = variants[is_rare], variants[~is_rare]
-    flags = np.zeros(trait.analysed.size, dtype=bool)
-    for variant, is_alt in zip(common, trait.cohort.minor_is_alt(common), strict=True):
-        copies = study.genotypes.calls.alt_copies(variant)
-        flags |= (copies if is_alt else 2 - copies) >= 0.5
-    # Sums of sparse columns cost far less than a dense vector for each variant.
-    bounds, none = np.arange(rare.size + 1, dtype=np.uintp), np.zeros(rare.size, dtype=bool)
-    columns, *_ = _core.Predictors.from_genotypes(run.core, trait.cohort, rare, bounds, none)
-    for first in range(0, rare.size, _BATCH):
-        batch = np.arange(first, min(first + _BATCH, rare.size), dtype=np.uint32)
-        copies = columns.times(batch, np.ones(batch.size))
-        flags |= copies >= copies.min() + 0.5
-    return flags[trait.analysed]

@@ -273,14 +273,14 @@ def _columns(
         problem = Problem.plain(arrays.real_predictors(matrix, order), order, starts, penalty)
         origins = matrix[0] if isinstance(matrix, np.ndarray) else np.zeros(order.size)
         return _Columns(problem, origins.astype(float), np.ones(order.size), means)
-    cohort = _core.Cohort(run.core, calls, np.ones(calls.shape[0], dtype=bool))
-    _, maf, _ = cohort.counts()
+    cohort = _core.Cohort(calls, np.ones(calls.shape[0], dtype=bool))
+    _, maf, _, _, minor_is_alt = cohort.counts(run.core, 0, order.size)
     if options.penalty == "perc":
         ratio = parse_ratio(options.ratio)
         problem = perc_problem(cohort, order, starts, maf, options.tau, ratio, run)
     else:
         problem = genotype_problem(cohort, order, starts, penalty, run)
-    signs = np.where(cohort.minor_is_alt(np.arange(order.size, dtype=np.uint32)), 1.0, -1.0)
+    signs = np.where(minor_is_alt, 1.0, -1.0)
     return _Columns(problem, 1 - signs, signs, 1 - signs + 2 * signs * maf)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from raresieve.cohort import Sets
 from raresieve.genes import Genes
 from raresieve.methods.carriers import carrier_means
 from raresieve.methods.joint import JointModel
@@ -41,7 +42,10 @@ def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> p
 
     rank = sparse({term: place for place, term in enumerate(selected, 1)}, pl.Int64)
     causes = {gene: str(names[term]) for gene, term in outcome.explained_by.items()}
-    carriers = carrier_counts(trait, candidates.variants, starts, run)
+    key = candidates, None if trait.cases is None else trait.cases.tobytes()
+    carriers = run.reuse(
+        "carriers", key, lambda: carrier_counts(trait, candidates.variants, starts, run)
+    ).copy()
     tested = pl.DataFrame(
         {
             "gene": names[:count],
@@ -81,7 +85,7 @@ def variant_table(
         [variant for own in members.values() for variant in own],
     )
     drivers = {term: [first[variant] for variant in own] for term, own in outcome.drivers.items()}
-    raw = Models(trait, null, run, raw=True)
+    raw = Models(model.regression, run, raw=True)
     fitted = list(dict.fromkeys(driver for own in drivers.values() for driver in own))
     fitted = fitted[: min(_MAX_FITTED, int(null.samples - null.basis.shape[1] - least_df(null)))]
     raw.terms = [[driver] for driver in fitted]
@@ -131,7 +135,7 @@ def carrier_counts(
     """`carriers` of each set, and for a binary trait `case_carriers` and `control_carriers`."""
     among = trait.analysed if trait.cases is None else trait.cases
     everyone, cases = (
-        own.astype(np.int64) for own in trait.cohort.carriers(run.core, variants, starts, among)
+        own.astype(np.int64) for own in trait.cohort.carriers(Sets(variants, starts), among, run)
     )
     split = (
         {}
@@ -177,7 +181,7 @@ def variant_columns(study: Study, trait: Trait, variants: NDArray[np.uint32]) ->
     sites = study.genotypes.sites.select("chrom", "pos", "id", "ref", "alt")
     if not np.array_equal(variants, np.arange(sites.height)):
         sites = sites[variants]
-    minor_is_alt = pl.Series(study.genotypes.minor_is_alt(trait.cohort, variants))
+    minor_is_alt = pl.Series(trait.minor_is_alt[variants])
     return sites.select(
         variant_names(sites).alias("variant"),
         pl.exclude("id"),
