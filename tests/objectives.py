@@ -1,7 +1,7 @@
 """The objectives of docs/paths.md, straight from their formulas."""
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 
 def mcp(t, slope, gamma):
@@ -18,6 +18,9 @@ def scad(t, slope, gamma=4):
 class Objective:
     """RSS / 2n plus a penalty. `groups` numbers each column's group, from 0."""
 
+    #: The loss's greatest curvature, v.
+    bound = 1.0
+
     def __init__(self, penalty, X, y, groups, covariates=None, alpha=0.5):
         self.penalty, self.y, self.groups, self.alpha = penalty, y, np.asarray(groups), alpha
         self.X = X = sparse.csc_array(X)
@@ -33,18 +36,24 @@ class Objective:
         self.blocks = {}
 
     def __call__(self, coef, lambda_):
+        return self.loss(coef) / (2 * self.y.size) + self._penalty(coef, lambda_).sum()
+
+    def loss(self, coef):
+        return np.sum(self.residual(coef) ** 2)
+
+    def residual(self, coef):
+        """With the intercept and the covariates at their best."""
         residual = self.y - self.X @ coef
-        residual -= self.basis @ (self.basis.T @ residual)
-        return residual @ residual / (2 * self.y.size) + self._penalty(coef, lambda_).sum()
+        return residual - self.basis @ (self.basis.T @ residual)
 
     def _penalty(self, coef, lambda_):
         size = np.abs(coef) * self.sd
         if self.penalty in ("group-lasso", "group-mcp", "group-scad"):
             live = np.unique(self.groups[coef != 0])
             t, rank = np.reshape([self._spread(group, coef) for group in live], (-1, 2)).T
-            slope = lambda_ * np.sqrt(rank)
+            t, slope = self.bound * t, lambda_ * np.sqrt(rank)
             shapes = {"group-mcp": mcp(t, slope, 3), "group-scad": scad(t, slope)}
-            return shapes.get(self.penalty, slope * t)
+            return shapes.get(self.penalty, slope * t) / self.bound
         if self.penalty == "composite-mcp":
             s = np.sqrt(lambda_)
             inner = np.bincount(self.groups, mcp(size, s, 3))
@@ -67,3 +76,49 @@ class Objective:
             self.blocks[group] = own, covariance, np.sum(spectrum > 1e-10 * spectrum[-1])
         own, covariance, rank = self.blocks[group]
         return np.sqrt(max(coef[own] @ covariance @ coef[own], 0)), rank
+
+
+class LogisticObjective(Objective):
+    """The deviance / 2n plus a penalty, for a `y` of 0 and 1."""
+
+    bound = 0.25
+
+    def loss(self, coef):
+        return deviance(self.y, self.log_odds(coef))
+
+    def residual(self, coef):
+        return self.y - special.expit(self.log_odds(coef))
+
+    def log_odds(self, coef):
+        """With the intercept and the covariates at their best, by Newton's method."""
+        log_odds = self.X @ coef
+        log_odds -= self.basis @ (self.basis.T @ log_odds)
+        for _ in range(100):
+            chances = special.expit(log_odds)
+            information = self.basis.T * (chances * (1 - chances)) @ self.basis
+            step = self.basis @ np.linalg.solve(information, self.basis.T @ (self.y - chances))
+            log_odds += step / max(size := np.abs(step).max(), 1)
+            if size < 1e-7:
+                return log_odds
+        raise ArithmeticError("the covariates' fit did not converge")
+
+
+def deviance(y, log_odds):
+    return 2 * np.logaddexp(0, (1 - 2 * y) * log_odds).sum(axis=-1)
+
+
+def assert_stationary(objective, coef, lambda_):
+    """No small step along a column, a gene's scores or a gene's coefficients is downhill."""
+    X, groups, residual = objective.X.toarray(), objective.groups, objective.residual(coef)
+    live = objective.sd > 1e-7
+    directions = list(np.eye(coef.size)[live])
+    for gene in np.unique(groups):
+        own = X * ((groups == gene) & live)
+        own = own - own.mean(axis=0)
+        scores = own.T @ residual / np.where(live, objective.sd, 1) ** 2
+        directions += [scores, np.linalg.lstsq(own, residual)[0], coef * (groups == gene)]
+    here = objective(coef, lambda_)
+    for direction in directions:
+        if (length := np.linalg.norm(direction * objective.sd)) > 1e-9:
+            for step in (1e-6, -1e-6):
+                assert objective(coef + step * direction / length, lambda_) > here - 1e-11

@@ -150,7 +150,9 @@ def test_each_trait_uses_its_own_samples_and_fails_by_itself(cohort):
         cohort.calls, traits, groups=cohort.labels, covariates=cohort.covariates
     )
     together = rs.select(study)
-    assert together.run["traits"]["flat"] == {"failed": "the trait is constant: it has no cases or no controls"}
+    assert together.run["traits"]["flat"] == {
+        "failed": "the trait is constant: it has no cases or no controls"
+    }
     assert "binary" in together.run["traits"]["case"]["failed"]
     kept = ~np.isnan(partial)
     cohort.calls, cohort.y = cohort.calls[kept], cohort.y[kept]

@@ -24,6 +24,7 @@ class PeerPath:
     peak_gib: float
     #: Columns x the lambdas that it reached.
     coef: sparse.csc_array
+    intercept: np.ndarray
     #: grpreg's df, AIC and BIC, a row for each.
     extra: np.ndarray
 
@@ -36,19 +37,20 @@ def fit_peer(
     groups: np.ndarray,
     lambdas: np.ndarray,
     *,
+    family: str = "gaussian",
     tight: bool = False,
     threads: int = 1,
 ) -> PeerPath:
     """Groups are runs of equal numbers. Group 0, which only grpreg knows, is not penalized."""
     in_r = peer in ("grpreg", "glmnet")
     program = ["Rscript", HERE / "paths.R"] if in_r else [PYTHON, HERE / "paths.py"]
-    command = [*program, peer, penalty, "tight" if tight else "default"]
+    command = [*program, peer, penalty, "tight" if tight else "default", family]
     outputs = _run(command, X, groups, {"y": y, "lambdas": lambdas}, threads)
     (seconds, peak, count), entries, extra = (outputs[k] for k in ("measures", "entries", "extra"))
     rows, columns, values = entries.reshape(3, -1)
     places = rows.astype(int), columns.astype(int)
     coef = sparse.csc_array((values, places), (X.shape[1], int(count)))
-    return PeerPath(seconds, peak, coef, extra.reshape(-1, int(count)))
+    return PeerPath(seconds, peak, coef, outputs["intercepts"], extra.reshape(-1, int(count)))
 
 
 def run_skat(
@@ -72,5 +74,5 @@ def _run(
                 np.asarray(array, dtype).tofile(Path(folder, name))
         env = os.environ | limits | {"PEERS": str(HERE)}
         subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
-        made = [Path(folder, name) for name in ("measures", "entries", "extra")]
+        made = [Path(folder, name) for name in ("measures", "entries", "intercepts", "extra")]
         return {file.name: np.fromfile(file) for file in made if file.exists()}

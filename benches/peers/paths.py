@@ -8,7 +8,7 @@ import numpy as np
 from memory import peak_gib
 from scipy import sparse
 
-peer, penalty, accuracy = sys.argv[1:]
+peer, penalty, accuracy, family = sys.argv[1:]
 starts, rows, groups = (np.fromfile(name, np.int32) for name in ("starts", "rows", "groups"))
 values, y, lambdas = map(np.fromfile, ("values", "y", "lambdas"))
 sd = np.empty(groups.size)
@@ -25,22 +25,22 @@ def adelie(lambdas):
     import adelie as ad
 
     threads = int(os.environ["OMP_NUM_THREADS"])
-    tight = {"tol": 1e-22, "newton_tol": 1e-14, "max_iters": 10**7} if accuracy == "tight" else {}
+    tight = {"tol": 1e-22, "irls_tol": 1e-20, "newton_tol": 1e-14, "max_iters": 10**7}
     state = ad.grpnet(
         ad.matrix.sparse(X, n_threads=threads),
-        ad.glm.gaussian(y),
+        getattr(ad.glm, family)(y),
         groups=first,
         lmda_path=lambdas,
         early_exit=False,
         n_threads=threads,
         progress_bar=False,
-        **tight,
+        **(tight if accuracy == "tight" else {}),
     )
-    return state.betas.T
+    return state.betas.T, state.intercepts
 
 
 def skglm(lambdas):
-    """Its sparse group lasso takes dense columns only."""
+    """Its sparse group lasso takes dense columns and the Gaussian family only."""
     from skglm.datafits import QuadraticGroup
     from skglm.penalties import WeightedL1GroupL2
     from skglm.solvers import GroupBCD
@@ -58,19 +58,20 @@ def skglm(lambdas):
             0
         ]
         path.append(coef.copy())
-    return np.array(path).T
+    return np.array(path).T, y.mean() - np.array(path) @ means
 
 
 if peer == "skglm":
     X = X.toarray(order="F")
-    X -= X.mean(axis=0)
+    X -= (means := X.mean(axis=0))
 fit = {"adelie": adelie, "skglm": skglm}[peer]
 fit(lambdas[:2])  # Imports and compiles.
 start = time.perf_counter()
-path = fit(lambdas)
+path, intercepts = fit(lambdas)
 seconds = time.perf_counter() - start
 peak = peak_gib()
 path = sparse.coo_matrix(path)
 np.array([seconds, peak, path.shape[1]]).tofile("measures")
 np.array([path.row, path.col, path.data / sd[path.row]]).tofile("entries")
+intercepts.tofile("intercepts")
 np.empty(0).tofile("extra")
