@@ -14,9 +14,10 @@ from raresieve.io.text import Rows, first, require_file, usual_width
 
 # KING's lower bound for relatives of the third degree. Under it, its estimates are mostly noise.
 _RELATED = 2**-4.5
-_FATHERS = ("pat", "father", "fatherid", "paternalid", "fa", "sire", "dad")
-_MOTHERS = ("mat", "mother", "motherid", "maternalid", "mo", "dam", "mom")
+_FATHERS = ("pat", "father", "fatherid", "paternalid", "fa", "sire", "dad", "dadid", "patid")
+_MOTHERS = ("mat", "mother", "motherid", "maternalid", "mo", "dam", "mom", "momid", "matid")
 _PEOPLE = ("iid", "individualid", "id", "sampleid", "sample")
+_NOBODY = ("0", "", ".", "-", "-9", "na", "nan", "n/a", "#n/a", "null", "none", "unknown")
 _GENERATIONS = 64
 
 
@@ -35,31 +36,26 @@ def read_kinship(path: Path) -> KinshipFile:
     forms = [Path(f"{prefix}.grm{ending}") for ending in (".bin", ".sp", ".gz", "")]
     if found := [file for file in forms if file.is_file()]:
         return _read_gcta(path if path in found else found[0], Path(f"{prefix}.grm.id"))
-    if path.suffix == ".mtx":
+    if path.suffix.lower() == ".mtx":
         return _read_saige(path)
     rows = read_rows(path).stripped()
-    head = rows.head()
-    for index, row in enumerate(head):
+    if (pairs := _king_table(rows)) is not None:
+        return _read_king(pairs)
+    for index, row in enumerate(rows.head()):
         keys = list(map(name_key, row[:50]))
-        if "kinship" in keys:
-            return _read_king(rows.skip(index), keys)
-        if not {*keys}.isdisjoint(_FATHERS):
+        if not {*keys}.isdisjoint(_FATHERS) and not _is_title(row):
             roles = _PEOPLE, _FATHERS, _MOTHERS, ("fid", "familyid", "famid", "family")
-            places = [next((keys.index(n) for n in own if n in keys), None) for own in roles]
-            return _read_pedigree(rows.skip(index + 1), places)
+            return _read_pedigree(rows.skip(index + 1), [_place(keys, own) for own in roles])
     if (ids := Path(f"{path}.id")).is_file():
-        return KinshipFile(
-            listed := _read_ids(ids), _square(rows, 0, listed.height), True, [path, ids]
-        )
-    names = [name for name in head[0] if name][1 - len(rows) :]
-    if len(names) == len(rows) - 1 > 0 and len(head[1]) >= len(names):
-        labelled = len(head[1]) > len(names)
-        if not labelled or rows.skip(1).column(0).to_list() == names:
-            matrix = _square(rows.skip(1), int(labelled), len(names))
-            return KinshipFile(sample_ids(pl.Series(names)), matrix, True, [path])
-    if usual_width(head) >= 4 and (
-        path.suffix in (".fam", ".ped") or usual_width(head) <= 7 < len(rows)
-    ):
+        listed = _read_ids(ids)
+        return KinshipFile(listed, _square(rows, 0, listed.height), True, [path, ids])
+    rows = _untitled(rows)
+    width = usual_width(rows.head())
+    if path.suffix.lower() in (".fam", ".ped") and width >= 4:
+        return _read_pedigree(rows, [1, 2, 3, 0])
+    if (matrix := _read_named_square(rows)) is not None:
+        return matrix
+    if 4 <= width <= 7 < len(rows):
         return _read_pedigree(rows, [1, 2, 3, 0])
     raise InputError(
         f"{path}: not a known kind of kinship file. Give a GCTA GRM, SAIGE's .mtx, KING's .kin0, a "
@@ -67,12 +63,52 @@ def read_kinship(path: Path) -> KinshipFile:
     )
 
 
+def _is_title(row: list[str]) -> bool:
+    """Or a comment. Spreadsheets pad both with empty cells."""
+    return sum(map(bool, row)) < 2 or row[0].split()[:1] == ["#"]
+
+
+def _untitled(rows: Rows) -> Rows:
+    return rows.skip(next((k for k, row in enumerate(rows.head()) if not _is_title(row)), 0))
+
+
+def _names(rows: Rows, place: int) -> pl.Series:
+    if (row := first((names := rows.column(place)) == "")) is not None:
+        raise rows.fault(row, f"has no ID in column {place + 1}")
+    return names
+
+
 def _read_ids(path: Path) -> pl.DataFrame:
     rows = read_rows(path).stripped()
-    rows = rows.skip(rows.head()[0][0].startswith("#"))
-    both = usual_width(rows.head()) > 1
-    rows.require_width(1 + both, at_least=True)
-    return sample_ids(rows.column(int(both)), rows.column(0) if both else None)
+    head = rows.head()
+    keys = ["fid", "iid"] if usual_width(head) > 1 else ["iid"]
+    for index, row in enumerate(head):
+        if "iid" in (own := list(map(name_key, row))):
+            rows, keys = rows.skip(index + 1), own
+            break
+    else:
+        rows = rows.skip(head[0][0].startswith("#"))
+    rows.require_width(len(keys), at_least=True)
+    fid = rows.column(keys.index("fid")) if "fid" in keys else None
+    return sample_ids(_names(rows, keys.index("iid")), fid)
+
+
+def _read_named_square(rows: Rows) -> KinshipFile | None:
+    """With IDs in a header, and perhaps in the first column too, where they may be in any order."""
+    body, header = rows.skip(1), [name for name in rows.head()[0] if name]
+    if not len(body) or len(header) - len(body) not in (0, 1):
+        return None
+    names, labels = header[-len(body) :], body.column(0).to_list()
+    ids = sample_ids(pl.Series(names))
+    if sorted(labels) == sorted(names):
+        places = {label: place for place, label in enumerate(labels)}
+        body = Rows(rows.path, body.frame[[places[name] for name in names]])
+        return KinshipFile(ids, _square(body, 1, len(names)), True, [rows.path])
+    if sum(map(bool, body.head()[0])) == len(header) == len(names):
+        return KinshipFile(ids, _square(body, 0, len(names)), True, [rows.path])
+    if len(header) > 7 and (row := first(~body.column(0).is_in(names))) is not None:
+        raise body.fault(row, f"is for '{labels[row]}', which is not an ID in the first line")
+    return None
 
 
 def _read_gcta(path: Path, id_file: Path) -> KinshipFile:
@@ -113,17 +149,21 @@ def _read_saige(path: Path) -> KinshipFile:
     return KinshipFile(ids, matrix, True, [path, id_file])
 
 
-def _read_king(rows: Rows, keys: list[str]) -> KinshipFile:
+def _king_table(rows: Rows) -> Rows | None:
+    """From the header on, if that is of a table of pairs."""
+    headers = (not {"id1", "iid1"}.isdisjoint(map(name_key, row[:50])) for row in rows.head())
+    return next((rows.skip(k) for k, is_header in enumerate(headers) if is_header), None)
+
+
+def _read_king(rows: Rows) -> KinshipFile:
     """KING puts the pairs within families in a `.kin`, and the others in a `.kin0`."""
     path = rows.path
     other = path.with_suffix({".kin": ".kin0", ".kin0": ".kin"}.get(path.suffix, path.suffix))
-    parts, paths = [_king_pairs(rows, keys)], [path]
+    parts, paths = [_king_pairs(rows)], [path]
     if other != path and other.is_file():
         rows = read_rows(other).stripped()
-        parts, paths = (
-            [*parts, _king_pairs(rows, list(map(name_key, rows.head()[0])))],
-            [path, other],
-        )
+        parts.append(_king_pairs(_king_table(rows) or rows))
+        paths.append(other)
     people = pl.concat([own for one, two, _ in parts for own in (one, two)])
     ids = people.unique(maintain_order=True)
     ones, twos, coefficients = zip(*parts, strict=True)
@@ -141,19 +181,28 @@ def _read_king(rows: Rows, keys: list[str]) -> KinshipFile:
     return KinshipFile(ids, _symmetric(a, b, values, ids.height), False, paths)
 
 
-def _king_pairs(rows: Rows, keys: list[str]) -> tuple[pl.DataFrame, pl.DataFrame, pl.Series]:
-    body = rows.skip(1)
+def _king_pairs(rows: Rows) -> tuple[pl.DataFrame, pl.DataFrame, pl.Series]:
+    keys, body = list(map(name_key, rows.head()[0])), rows.skip(1)
     body.require_width(len(keys), at_least=True)
 
-    def column(*names: str) -> pl.Series | None:
-        return next((body.column(keys.index(name)) for name in names if name in keys), None)
-
     def person(k: int) -> pl.DataFrame:
-        if (iid := column(f"id{k}", f"iid{k}")) is None or "kinship" not in keys:
+        iid, fid = _place(keys, (f"id{k}", f"iid{k}")), _place(keys, (f"fid{k}", "fid"))
+        if iid is None or "kinship" not in keys:
             raise rows.fault(0, "needs the columns ID1, ID2 and Kinship")
-        return sample_ids(iid, column(f"fid{k}", "fid"))
+        return sample_ids(_names(body, iid), None if fid is None else body.column(fid))
 
     return person(1), person(2), _numbers(body, keys.index("kinship"))
+
+
+def _place(keys: list[str], names: tuple[str, ...]) -> int | None:
+    return next((keys.index(name) for name in names if name in keys), None)
+
+
+def _parents(rows: Rows, place: int, people: pl.Series) -> pl.Series:
+    """Null where unknown. pandas writes whole numbers with a point when any is missing."""
+    names = rows.column(place)
+    names = names.zip_with(names.is_in(people.implode()), names.str.replace(r"^(-?\d+)\.0$", "$1"))
+    return names.set(names.str.to_lowercase().is_in(_NOBODY), None)
 
 
 def _read_pedigree(rows: Rows, places: list[int | None]) -> KinshipFile:
@@ -163,22 +212,23 @@ def _read_pedigree(rows: Rows, places: list[int | None]) -> KinshipFile:
     """
     from scipy import sparse
 
-    if None in places[:3]:
+    person, paternal, maternal, familial = places
+    if person is None or paternal is None or maternal is None:
         raise InputError(
             f"{rows.path}: a pedigree needs columns for the ID, the father and the mother"
         )
     rows.require_width(max(k or 0 for k in places) + 1, at_least=True)
-    iid, father, mother, fid = (None if k is None else rows.column(k) for k in places)
-    assert iid is not None
+    iid, fid = _names(rows, person), None if familial is None else rows.column(familial)
+    father, mother = (_parents(rows, place, iid) for place in (paternal, maternal))
+    if (row := first((father == mother).fill_null(False))) is not None:
+        raise rows.fault(row, f"has '{father[row]}' as both parents; write 0 for an unknown one")
     # Where IDs are unique, a parent may be listed under another family.
     family = None if iid.is_unique().all() else fid
     listed = sample_ids(iid, family)
     if (row := first(listed.is_duplicated())) is not None:
         raise rows.fault(row, f"is one of several for '{iid[row]}'")
-    parents = pl.concat(
-        [sample_ids(own, family).with_row_index() for own in (father, mother) if own is not None]
-    )
-    parents = parents.filter(~pl.col("iid").str.to_lowercase().is_in(["0", "", ".", "na", "-9"]))
+    parents = pl.concat([sample_ids(own, family).with_row_index() for own in (father, mother)])
+    parents = parents.drop_nulls("iid")
     ids = pl.concat([listed, parents.drop("index")]).unique(maintain_order=True)
     places_ = parents["index"].to_numpy(), _rows_in(parents.drop("index"), ids).to_numpy()
     halves = sparse.csr_array((np.full(parents.height, 0.5), places_), shape=(ids.height,) * 2)
@@ -202,14 +252,18 @@ def _read_pedigree(rows: Rows, places: list[int | None]) -> KinshipFile:
 def _square(rows: Rows, first_column: int, count: int) -> Any:
     """Whole, or its lower triangle. With a diagonal of one half, it has kinship coefficients."""
     fields = rows.frame["fields"].list.slice(first_column).list.filter(pl.element() != "")
-    lengths, values = fields.list.len().to_numpy(), fields.explode().cast(pl.Float64, strict=False)
-    is_lower = np.array_equal(lengths, np.arange(1, count + 1))
-    if not is_lower and not np.array_equal(lengths, np.full(count, count)):
-        raise InputError(f"{rows.path}: is not a square matrix of its {count:,} people")
-    if (place := first(~values.is_finite().fill_null(False))) is not None:
-        raise rows.fault(
-            int(np.sum(lengths.cumsum() <= place)), "has an entry that is not a number"
-        )
+    lengths, cells = fields.list.len().to_numpy(), fields.explode()
+    is_lower = lengths[0] == 1
+    expected = np.arange(1, lengths.size + 1) if is_lower else np.full(lengths.size, count)
+    whole = f"a square matrix of {count:,} people"
+    if lengths.size != count:
+        raise InputError(f"{rows.path}: has {lengths.size:,} rows, so is not {whole}")
+    if (row := first(pl.Series(lengths != expected))) is not None:
+        raise rows.fault(row, f"has {lengths[row]:,} entries, where {whole} has {expected[row]:,}")
+    values = _floats(cells)
+    if (place := first(values.is_null())) is not None:
+        row = int(np.sum(lengths.cumsum() <= place))
+        raise rows.fault(row, f"has the entry '{cells[place]}', which is not a number")
     matrix = np.zeros((count, count))
     matrix[np.tri(count, dtype=bool) | (not is_lower)] = values
     if not np.triu(matrix, 1).any():
@@ -217,9 +271,16 @@ def _square(rows: Rows, first_column: int, count: int) -> Any:
     return 2 * matrix if np.all(matrix.diagonal() == 0.5) else matrix
 
 
+def _floats(cells: pl.Series) -> pl.Series:
+    """Null unless finite. No kinship is in the thousands, so a comma marks the decimals."""
+    values = cells.cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return values.set(~values.is_finite().fill_null(False), None)
+
+
 def _numbers(rows: Rows, place: int) -> pl.Series:
-    values = rows.column(place).cast(pl.Float64, strict=False)
-    if (row := first(~values.is_finite().fill_null(False))) is not None:
+    if (row := first((values := _floats(rows.column(place))).is_null())) is not None:
         raise rows.fault(row, f"has the kinship '{rows.column(place)[row]}', which is not a number")
     return values
 
