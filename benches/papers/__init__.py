@@ -1,0 +1,1 @@
+"""The experiments of the group ISIS and PeRC papers, on simulated traits."""
