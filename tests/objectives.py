@@ -36,7 +36,7 @@ class Objective:
         self.blocks = {}
 
     def __call__(self, coef, lambda_):
-        return self.loss(coef) / (2 * self.y.size) + self._penalty(coef, lambda_).sum()
+        return self.loss(coef) / (2 * self.y.size) + self.terms(coef, lambda_).sum()
 
     def loss(self, coef):
         return np.sum(self.residual(coef) ** 2)
@@ -46,7 +46,7 @@ class Objective:
         residual = self.y - self.X @ coef
         return residual - self.basis @ (self.basis.T @ residual)
 
-    def _penalty(self, coef, lambda_):
+    def terms(self, coef, lambda_):
         size = np.abs(coef) * self.sd
         if self.penalty in ("group-lasso", "group-mcp", "group-scad"):
             live = np.unique(self.groups[coef != 0])

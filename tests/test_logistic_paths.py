@@ -13,6 +13,7 @@ import raresieve as rs
 import test_fit_path as gaussian
 from cohorts import family_cohort
 from objectives import LogisticObjective, assert_stationary, deviance
+from raresieve.paths.choice import TOLERANCE
 from test_fit_path import CONVEX, NON_CONVEX, fitted
 
 STORED = dict(np.load(Path(__file__).parent / "fixtures/logistic_paths.npz"))
@@ -90,11 +91,11 @@ def test_group_mcp_and_scad_match_grpreg_and_once_separated_are_no_worse_on_aver
         criteria = STORED[f"grpreg criteria {penalty} {seed}"][:, finite]
         assert_allclose(np.array([path.df, path.aic, path.bic])[:, finite], criteria, 1e-7)
         compared += np.sum(finite & (path.df > 3))
-        objective = LogisticObjective(penalty, X, y, groups, Z)
-        excess += [
-            objective(path.coef[:, k].toarray(), lambda_) - objective(STORED[name][3:, k], lambda_)
-            for k, lambda_ in enumerate(LAMBDAS)
-        ]
+        path = fit(penalty, X, y, groups, Z, lambdas=LAMBDAS, tol=TOLERANCE)
+        terms = LogisticObjective(penalty, X, y, groups, Z).terms
+        gaps = (deviance(y, fitted(path, X, Z).T) - deviance(y, theirs.T)) / (2 * y.size)
+        fits = zip(gaps, path.coef.toarray().T, STORED[name][3:].T, LAMBDAS, strict=True)
+        excess += [gap + sum(terms(a, at)) - sum(terms(b, at)) for gap, a, b, at in fits]
     assert compared > 25
     assert np.mean(excess) < 1e-9
 
@@ -103,7 +104,7 @@ def test_group_mcp_and_scad_match_grpreg_and_once_separated_are_no_worse_on_aver
 @pytest.mark.parametrize("penalty", CONVEX + NON_CONVEX)
 def test_a_path_starts_at_the_first_gene_and_is_stationary(penalty, seed):
     X, y, groups, Z = problem(seed)
-    path = fit(penalty, X, y, groups, Z, n_lambdas=12, min_ratio=0.45)
+    path = fit(penalty, X, y, groups, Z, n_lambdas=12, min_ratio=0.45, tol=TOLERANCE)
     coef, objective = path.coef.toarray(), LogisticObjective(penalty, X, y, groups, Z)
     assert coef[:, 0].any() == (penalty == "ridge")
     assert fit(penalty, X, y, groups, Z, lambdas=0.999 * path.lambdas[0]).coef.nnz
@@ -111,6 +112,22 @@ def test_a_path_starts_at_the_first_gene_and_is_stationary(penalty, seed):
     for k in (0, 3, 11):
         assert_allclose(objective.loss(coef[:, k]), path.deviance[k])
         assert_stationary(objective, coef[:, k], path.lambdas[k])
+
+
+@pytest.mark.parametrize("penalty", NON_CONVEX)
+@pytest.mark.parametrize(
+    "tol",
+    [
+        1e-4,
+        TOLERANCE,
+        pytest.param(1e-11, marks=pytest.mark.xfail(reason="the solver's log odds drift")),
+    ],
+)
+def test_a_separated_fit_has_the_deviance_that_it_reports(penalty, tol):
+    for seed in range(PROBLEMS):
+        X, y, groups, Z = problem(seed)
+        path = fit(penalty, X, y, groups, Z, n_lambdas=12, min_ratio=0.35, tol=tol)
+        assert_allclose(deviance(y, fitted(path, X, Z).T), path.deviance)
 
 
 @given(gaussian.awkward_problems(), st.sampled_from(CONVEX))

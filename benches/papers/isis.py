@@ -10,6 +10,7 @@ import raresieve as rs
 from benches.papers.sets import Sets, mean
 from benches.papers.traits import Cohort, Truth, new_seed
 from benches.report import print_row
+from raresieve.simulate import score
 
 PEOPLE, CAUSAL_GENES = 697, 13
 #: The replicates that are averaged, and the sets.
@@ -50,6 +51,7 @@ def one_set(
     cohort: Cohort, replicates: int, threads: int | None, rng: np.random.Generator
 ) -> Iterator[dict]:
     truth = simulate(cohort, replicates, rng)
+    causal = pl.DataFrame({"trait": "trait", "gene": list(truth.genes)})
     for method, options in METHODS.items():
         result = rs.select(truth.study, threads=threads, **options)
         record = result.run["traits"]["trait"]
@@ -60,6 +62,7 @@ def one_set(
             **counts("genes", set(result.selected), truth.genes),
             **counts("variants", variants, truth.variants),
             "causal variants": len(truth.variants),
+            "FDP signals": (~score(result.hits, causal)["true"]).mean() or 0.0,
             "cut short": record["ending"] in ("round limit", "model full")
             or any(path["at_end"] for path in record["paths"][-1:]),
         }
@@ -80,11 +83,20 @@ def report(name: str, sets: Sets) -> None:
             f"\n{name}, {cohort}; {level} noise; {len(causal)} sets with {CAUSAL_GENES} causal "
             f"genes and on average {causal.mean():.0f} causal variants"
         )
-        columns = "True genes", "False genes", "FDP", "True variants", "False variants", "FDP"
+        columns = (
+            "True genes",
+            "False genes",
+            "FDP",
+            "With ties",
+            "True variants",
+            "False variants",
+            "FDP",
+        )
         print_row("Method", *columns, "Cut short", header=True)
         for method, rows in results.items():
             cells = []
             for kind in ("genes", "variants"):
                 true, false, share = (rows[f"{what} {kind}"] for what in ("true", "false", "FDP"))
                 cells += mean(true), mean(false, int(false.mean() < 100)), mean(share, 0, "%")
+            cells.insert(3, mean(rows["FDP signals"], 0, "%"))
             print_row(method, *cells, rows["cut short"].sum())

@@ -1,26 +1,26 @@
 """Ayers and Cordell 2014: PeRC against the sparse group lasso and tests of one gene or variant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 import raresieve as rs
+from benches.accuracy import load, with_traits
 from benches.papers.sets import Sets, mean
 from benches.papers.traits import Cohort, Truth, new_seed
 from benches.report import print_row
 from raresieve.options import SimulateOptions
-from raresieve.runtime import running
-from raresieve.simulate import PRESETS, simulate_cohort, simulate_traits
-from raresieve.simulate.cohorts import children_and_fathers
+from raresieve.simulate import simulate_traits
 
 PEOPLE, SETS, TOP = 959, 30, 5
 #: A false gene this near to a causal one is its neighbour.
 NEAR = 200_000
-FAMILY_SIZE = 17
+#: As in the workload `mini-families`.
+FAMILY_SIZE = 4
 PENALIZED = {
     "PeRC": {"method": "perc"},
     "Sparse group lasso": {"method": "penalized", "penalty": "sparse-group-lasso"},
@@ -139,7 +139,9 @@ def report(name: str, sets: Sets) -> None:
     )
     print(f"\n{name}, {cohort}; {null['PeRC'].height} sets of each design")
     columns = "`major`", "`rare`", "`both`", "Neighbours, `major`"
-    print_row("Causal genes in the top five", *columns, "Shared with PeRC", "With SKAT", header=True)
+    print_row(
+        "Causal genes in the top five", *columns, "Shared with PeRC", "With SKAT", header=True
+    )
     for method, rows in null.items():
         print_row(
             method,
@@ -156,32 +158,26 @@ def report(name: str, sets: Sets) -> None:
 
 def report_families(sets: Sets) -> None:
     """Heritable traits with no causal gene, with the relatives ignored and allowed for."""
-    shape = PRESETS["mini"]
-    with running(sets.threads) as run:
-        genotypes, labels = simulate_cohort(shape, run, seed=7, family_size=FAMILY_SIZE)
-    members = pl.DataFrame({"gene": labels, "variant": genotypes.variants["id"]})
-    children, fathers = children_and_fathers(shape.samples, FAMILY_SIZE)
-    # Each person's genetic value, in terms of independent parts of variance 1.
-    root = np.eye(shape.samples)
-    root[children, children] = np.sqrt(0.5)
-    root[children, fathers] = root[children, fathers + 1] = 0.5
-    study = partial(rs.Study.from_arrays, genotypes, groups=labels)
-    genes = study(np.arange(shape.samples)).genes
+    related = load("mini-families")
+    genotypes, genes = related.genotypes, related.genes
+    members = Cohort("mini-families", PEOPLE).members
 
-    def one(kinship: sparse.csr_array | None, rng: np.random.Generator) -> Iterator[dict]:
+    def one(study: rs.Study, rng: np.random.Generator) -> Iterator[dict]:
         options = SimulateOptions(signal="null", family_size=FAMILY_SIZE, seed=new_seed(rng))
         made = simulate_traits(genotypes, genes, options)
-        own = study(made.traits, covariates=made.covariates, kinship=kinship)
-        for method, answer in by_all(own, members, sets.threads).items():
+        study = with_traits(study, made.traits, made.covariates)
+        for method, answer in by_all(study, members, sets.threads).items():
             yield {"method": method, "inflation": answer.inflation, "false": len(answer.declared)}
 
     ignored, allowed = (
-        sets.run(f"families-{name}", SETS, partial(one, kinship))
-        for name, kinship in (("ignored", None), ("kinship", sparse.csr_array(root @ root.T)))
+        sets.run(f"families-{name}", SETS, partial(one, study))
+        for name, study in (("ignored", replace(related, kinship=None)), ("kinship", related))
     )
     print(f"\nmini, in families of {FAMILY_SIZE}; {ignored['PeRC'].height} sets")
     columns = "Inflation", "False genes", "Inflation, with kinship", "False genes, with kinship"
     print_row("Method", *columns, header=True)
     for method in ignored:
         tables = ignored[method], allowed[method]
-        print_row(method, *(mean(own[name], 2) for own in tables for name in ("inflation", "false")))
+        print_row(
+            method, *(mean(own[name], 2) for own in tables for name in ("inflation", "false"))
+        )
