@@ -30,7 +30,7 @@ CONTESTS = [
     ("skglm", "sparse-group-lasso"),
     ("glmnet", "lasso"),
 ]
-#: grpreg's logistic `cMCP` and `gel` are not stationary for our objectives.
+#: grpreg is no oracle for logistic `cMCP` and `gel`, and the skglm peer is Gaussian only.
 LOGISTIC_CONTESTS = [
     own for own in CONTESTS if own[1] not in ("composite-mcp", "gel", "sparse-group-lasso")
 ]

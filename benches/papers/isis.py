@@ -14,7 +14,7 @@ from raresieve.simulate import score
 
 PEOPLE, CAUSAL_GENES = 697, 13
 #: The replicates that are averaged, and the sets.
-LEVELS = {"high": (1, 8), "medium": (10, 20), "low": (200, 8)}
+LEVELS = {"high": (1, 5), "medium": (10, 20), "low": (200, 5)}
 PLAIN = {"transform": "none"}
 METHODS = {
     "Procedure 1": {"method": "isis1", "size": 15, **PLAIN},

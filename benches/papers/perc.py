@@ -16,7 +16,7 @@ from benches.report import print_row
 from raresieve.options import SimulateOptions
 from raresieve.simulate import simulate_traits
 
-PEOPLE, SETS, TOP = 959, 30, 5
+PEOPLE, SETS, TOP = 959, 20, 5
 #: A false gene this near to a causal one is its neighbour.
 NEAR = 200_000
 #: As in the workload `mini-families`.
