@@ -4,7 +4,7 @@ BIN := .venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 
-.PHONY: build demo test lint fuzz speed reading accuracy paths assoc peers
+.PHONY: build demo test lint fuzz speed reading accuracy paths assoc papers scale peers
 
 build: .venv/dev
 	$(BIN)/maturin develop --release --quiet >/dev/null
@@ -36,7 +36,7 @@ peers:
 	test -d benches/work/peers || $(PYTHON) -m venv benches/work/peers
 	benches/work/peers/bin/pip install --quiet adelie skglm cvxpy
 
-speed reading accuracy paths assoc: build .venv/bench
+speed reading accuracy paths assoc papers scale: build .venv/bench
 	$(BIN)/python -m benches.$@ $(ARGS)
 
 $(BIN)/python:

@@ -87,22 +87,12 @@ def report_methods(name: str, threads: int, runs: int) -> None:
     print_row(name, threads, *cells)
 
 
-def report_twists(name: str, threads: int, runs: int) -> None:
-    """A twist on a preset, such as missing calls, beside the plain run."""
-    both = (commands(own, threads) for own in (name, name.partition("-")[0]))
-    (seconds, gib), (plain, _) = race(
-        [[*RARESIEVE, "select", own, *rest] for own, rest, _ in both], runs
-    )
-    print_row(name, threads, *(f"{x:.2f}" for x in (seconds, plain, seconds / plain, gib)))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--methods", action="store_true", help="time the other methods")
-    parser.add_argument("--twists", action="store_true", help="time each beside its plain preset")
     args = parser.parse_args()
     if not shutil.which("plink2"):
         sys.exit("plink2 must be on the PATH")
@@ -110,8 +100,6 @@ def main() -> None:
     report = report_select
     if args.methods:
         report, columns = report_methods, list(METHODS)
-    elif args.twists:
-        report, columns = report_twists, ["`select`, s", "Plain, s", "Ratio", "Peak GiB"]
     print_row("Workload", "Threads", *columns, header=True)
     for name in filter(available, args.workloads):
         for threads in args.threads.split(","):

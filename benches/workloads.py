@@ -12,18 +12,27 @@ import polars as pl
 from benches.genealogies import simulate_genealogies
 from raresieve.io.plink import write_pgen
 from raresieve.io.shard import Shard
+from raresieve.options import SimulateOptions
 from raresieve.runtime import running
+from raresieve.simulate import PRESETS, simulate_files
+from raresieve.simulate.cohorts import Shape
 
 WORK = Path(__file__).parent / "work"
 RARESIEVE = [sys.executable, "-m", "raresieve"]
 #: A folder with the 1000 Genomes exomes; see docs/contributing.md.
 DATA = os.environ.get("RARESIEVE_TEST_DATA")
 REAL = Path(DATA or "") / "1kg_exome_grch38"
+#: `exome` with a tenth of its samples, and of its variants.
+_TENTHS = {
+    "people": Shape(5_000, 1_000_000, 18_000, 0.03),
+    "variants": Shape(50_000, 100_000, 1_800, 0.03),
+}
 _SIMULATED = {
     "missing": ("--missing-rate", 0.01),
     "families": ("--family-size", 4),
     "binary": ("--prevalence", 0.05, "--strength", 300),
     "polygenic": ("--causal-genes", 300),
+    "thirty": ("--causal-genes", 30),
     "traits": ("--traits", 100),
     "gaps": ("--traits", 100),
 }
@@ -58,8 +67,10 @@ def available(name: str) -> bool:
 
 
 def workload(name: str) -> Workload:
-    """A preset, `real` or `msprime`, and after a hyphen any twist: one of `_SIMULATED`,
-    `covariates` for 25 of them, or `gaps` for 100 traits with their own 5% missing."""
+    """A preset, `real` or `msprime`, and after a hyphen any twist of `_SIMULATED`.
+
+    `covariates` has 25 of them and `wide` 30. In `gaps`, each trait lacks its own 5% of samples.
+    """
     folder, (preset, _, twist) = WORK / name, name.partition("-")
     kinship = folder / "pedigree.tsv" if twist == "families" else None
     if twist and twist not in ("missing", "families"):
@@ -74,12 +85,16 @@ def workload(name: str) -> Workload:
         return made
     if name == "msprime":
         _write_genealogies(folder)
+    if name in _TENTHS:
+        PRESETS[name] = _TENTHS[name]
+        simulate_files(folder, SimulateOptions(seed=7), preset=name)
+        return made
     source = [*made.genotypes, "--genes", made.genes]
     if not made.genes.exists():
         source = ["--preset", preset, "--seed", 7]
     call(*RARESIEVE, "simulate", *source, *_SIMULATED.get(twist, ()), "--out", folder)
-    if twist == "covariates":
-        _widen(made.covar, 25)
+    if twist in ("covariates", "wide"):
+        _widen(made.covar, 25 if twist == "covariates" else 30)
     if twist == "gaps":
         _blank(made.pheno, 0.05)
     return made

@@ -39,10 +39,18 @@ impl Control {
         self.total.store(total, Relaxed);
     }
 
-    /// Records finished work. Jobs call it several times a second, so that they stop promptly.
+    /// Records finished work. Jobs call it several times a second, so that they stop promptly, and
+    /// after every few megabytes of calls, so that they keep to the budget.
     pub fn advance(&self, steps: usize) -> Result<()> {
         self.done.fetch_add(steps, Relaxed);
+        self.budget.iter().for_each(|budget| budget.enforce());
         if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// For a loop whose steps are each one variant.
+    #[inline]
+    pub fn pass(&self, variant: usize) -> Result<()> {
+        if variant.is_multiple_of(256) { self.advance(0) } else { Ok(()) }
     }
 
     pub fn cancel(&self) {

@@ -33,7 +33,9 @@ pytestmark = pytest.mark.filterwarnings(
 def client():
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(3, 1, **where, silence_logs=logging.CRITICAL) as cluster,
+        LocalCluster(
+            n_workers=3, threads_per_worker=1, **where, silence_logs=logging.CRITICAL
+        ) as cluster,
         Client(cluster, set_as_default=False) as own,
     ):
         yield own
@@ -116,7 +118,7 @@ def test_a_worker_is_killed_in_mid_run(client, files, tmp_path, tasks):
                 os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
     study = rs.Study.from_files(**files)
-    client.wait_for_workers(3)
+    client.wait_for_workers(3, timeout=60)
     client.register_plugin(Killer(), name="killer")
     found = rs.select(study, scheduler=client, scratch=tmp_path)
     assert mark.exists()
@@ -131,6 +133,7 @@ def test_a_worker_reads_only_its_range_of_a_store(tmp_path):
         for made in (genotypes_from_array(own, run) for own in columns):
             shard = Shard(made.calls, made.samples, made.variants, [{"path": "arrays"}])
             entries.append(write_shard(shard, new, run))
+    with running(1) as run:
         packed = pickle.dumps(Cohort(rs.open_genotypes(tmp_path / "s"), np.arange(4000) > 0))
         cohort = pickle.loads(packed)
         mac = cohort.core.counts(run.core, 512, 1024)[0]

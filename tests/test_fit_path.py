@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 import raresieve as rs
-from objectives import Objective
+from objectives import Objective, assert_stationary
 
 STORED = dict(np.load(Path(__file__).parent / "fixtures/paths.npz"))
 LAMBDAS = STORED["lambdas"]
@@ -32,25 +32,6 @@ def fit(penalty, X, y, groups, Z=None, **options):
 
 def fitted(path, X, Z=None):
     return path.intercept + X @ path.coef + (0 if Z is None else Z @ path.covariate_coef)
-
-
-def assert_stationary(objective, coef, lambda_):
-    """No small step along a column, a gene's scores or a gene's coefficients is downhill."""
-    X, groups = objective.X.toarray(), objective.groups
-    residual = objective.y - X @ coef
-    residual -= objective.basis @ (objective.basis.T @ residual)
-    live = objective.sd > 1e-7
-    directions = list(np.eye(coef.size)[live])
-    for gene in np.unique(groups):
-        own = X * ((groups == gene) & live)
-        own = own - own.mean(axis=0)
-        scores = own.T @ residual / np.where(live, objective.sd, 1) ** 2
-        directions += [scores, np.linalg.lstsq(own, residual)[0], coef * (groups == gene)]
-    here = objective(coef, lambda_)
-    for direction in directions:
-        if (length := np.linalg.norm(direction * objective.sd)) > 1e-9:
-            for step in (1e-6, -1e-6):
-                assert objective(coef + step * direction / length, lambda_) > here - 1e-11
 
 
 def test_the_group_lasso_matches_grpreg():

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import signal
 import subprocess
 import sys
@@ -30,7 +29,7 @@ def many(tmp_path_factory):
     folder = tmp_path_factory.mktemp("many")
     simulate_files(folder, SimulateOptions(traits=8), preset="mini")
     table = pl.read_csv(folder / "pheno.tsv", separator="\t")
-    table[:40:3, "trait3"] = None
+    table[[3, 7, 80], "trait3"] = None
     table.with_columns(trait5=(pl.col("trait5") > 1).cast(int)).write_csv(folder / "pheno.tsv")
     names = {"genes": "genes.txt", "pheno": "pheno.tsv", "covar": "covar.tsv"}
     return folder / "genotypes", {key: folder / name for key, name in names.items()}
@@ -64,7 +63,11 @@ def test_an_interrupted_run_resumes(many, how, command, tmp_path):
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["unfinished"]
     assert "Resuming" in command("select", many[0], **many[1], out="out").stderr
     command("select", many[0], **many[1], out="whole")
-    assert sorted(os.listdir(tmp_path / "out")) == sorted(os.listdir(tmp_path / "whole"))
+    assert {own.name for own in (tmp_path / "out").iterdir()} == {
+        *TABLES,
+        "run.json",
+        "report.html",
+    }
     for name in TABLES:
         assert (tmp_path / "out" / name).read_text() == (tmp_path / "whole" / name).read_text()
     records = (json.loads((tmp_path / own / "run.json").read_text()) for own in ("out", "whole"))

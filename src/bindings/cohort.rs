@@ -41,7 +41,7 @@ impl PyCohort {
         let (mac, maf, called, info, minor_is_alt) = runtime.run(py, |control| {
             variants().try_for_each(|variant| {
                 cohort.called(variant);
-                if variant % 256 == 0 { control.advance(0) } else { Ok(()) }
+                control.pass(variant as usize)
             })?;
             Ok((
                 variants().map(|variant| cohort.mac(variant) as u32).collect::<Vec<_>>(),

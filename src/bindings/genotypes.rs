@@ -162,8 +162,10 @@ impl PyGenotypes {
             let (_, copies, alleles) = counter.count(variant, &column);
             (if column.flipped { f64::from(alleles) - copies } else { copies }, alleles)
         };
-        let (alt, called): (Vec<_>, Vec<_>) =
-            runtime.run(py, |_| Ok((0..self.0.variants()).into_par_iter().map(count).unzip()))?;
+        let (alt, called): (Vec<_>, Vec<_>) = runtime.run(py, |control| {
+            let variants = (0..self.0.variants()).into_par_iter();
+            variants.map(|variant| control.pass(variant).map(|()| count(variant))).collect()
+        })?;
         Ok((alt.into_pyarray(py), called.into_pyarray(py)))
     }
 

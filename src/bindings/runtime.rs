@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
@@ -16,8 +16,6 @@ use crate::error::{Error, Result};
 use crate::memory::Budget;
 
 const POLL: Duration = Duration::from_millis(100);
-/// Under a budget: a scan maps some tens of megabytes in this time.
-const BUDGET_POLL: Duration = Duration::from_millis(2);
 
 pyo3::import_exception!(raresieve.errors, InputError);
 
@@ -75,8 +73,6 @@ impl Runtime {
         job: impl FnOnce(&Control) -> Result<T> + Send,
     ) -> PyResult<T> {
         let control = &Control::within(self.budget.clone());
-        let (poll, mut watched) =
-            (self.budget.as_ref().map_or(POLL, |_| BUDGET_POLL), Instant::now());
         let go_on = || if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) };
         go_on()?;
         let watch = |py: Python| {
@@ -89,13 +85,9 @@ impl Runtime {
             self.pool.in_place_scope(|scope| {
                 scope.spawn(move |_| drop(sender.send(job(control))));
                 loop {
-                    let outcome = receiver.recv_timeout(poll);
-                    self.budget.iter().for_each(|budget| budget.enforce());
-                    match outcome {
-                        Ok(outcome) => return Ok(outcome?),
-                        Err(RecvTimeoutError::Timeout) if watched.elapsed() < POLL => {}
+                    match receiver.recv_timeout(POLL) {
+                        Ok(outcome) => return Ok(control.advance(0).and(outcome)?),
                         Err(RecvTimeoutError::Timeout) => {
-                            watched = Instant::now();
                             Python::attach(watch).inspect_err(|_| control.cancel())?;
                         }
                         // The job panicked, and the scope passes that on.

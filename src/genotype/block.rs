@@ -186,9 +186,9 @@ impl Block {
     }
 }
 
-/// Records in a block: at most 32 MB of packed calls, so that cancelling stays prompt.
+/// Records in a block: at most 8 MB of packed calls, so that cancelling stays prompt.
 pub fn usual_size(samples: usize) -> usize {
-    ((1 << 27) / samples.max(1)).clamp(1, 2048)
+    ((1 << 25) / samples.max(1)).clamp(1, 2048)
 }
 
 /// The column at the start of `words` and its length in words; None if it cannot be one.
@@ -232,10 +232,19 @@ pub fn column_at(words: &[u32], samples: usize) -> Option<(Column<'_>, usize)> {
 
 /// Where each column of a block starts; None if the block ends inside one.
 pub fn offsets(words: &[u32], samples: usize) -> Option<Vec<u32>> {
+    checked_offsets(words, samples, |_| true)
+}
+
+/// Likewise, and None if a column fails the check.
+pub fn checked_offsets(
+    words: &[u32],
+    samples: usize,
+    check: impl Fn(&Column) -> bool,
+) -> Option<Vec<u32>> {
     let (mut offsets, mut offset) = (Vec::new(), 0);
     while offset < words.len() {
         offsets.push(u32::try_from(offset).ok()?);
-        offset += column_at(&words[offset..], samples)?.1;
+        offset += column_at(&words[offset..], samples).filter(|(column, _)| check(column))?.1;
     }
     Some(offsets)
 }

@@ -25,7 +25,14 @@ pub struct Genotypes {
 impl Genotypes {
     /// From finished blocks.
     pub fn new(samples: usize, blocks: Vec<Words>) -> Self {
-        Self::index(samples, blocks).expect("blocks are built whole")
+        let indexed = blocks.into_par_iter().map(|words| {
+            let offsets = block::offsets(words.get(), samples).expect("blocks are built whole");
+            if let Words::Mapped(map, bytes) = &words {
+                map.release(bytes.clone());
+            }
+            (words, offsets)
+        });
+        Self::indexed(samples, indexed.collect())
     }
 
     /// Builds `count` records in parallel. `fill` appends the columns of a range of them.
@@ -51,16 +58,14 @@ impl Genotypes {
         Ok(Self::new(samples, blocks.into_iter().collect::<Result<_>>()?))
     }
 
-    /// None if a block is malformed.
-    pub(super) fn index(samples: usize, blocks: Vec<Words>) -> Option<Self> {
-        let offsets: Vec<_> = blocks
-            .par_iter()
-            .map(|words| block::offsets(words.get(), samples))
-            .collect::<Option<_>>()?;
-        let places = (0..)
-            .zip(offsets)
-            .flat_map(|(block, offsets)| offsets.into_iter().map(move |offset| [block, offset]));
-        Some(Self { samples, blocks, places: places.collect(), sexes: None })
+    /// From blocks, and where the columns of each start.
+    pub(super) fn indexed(samples: usize, blocks: Vec<(Words, Vec<u32>)>) -> Self {
+        let mut places = Vec::with_capacity(blocks.iter().map(|(_, own)| own.len()).sum());
+        for (block, (_, offsets)) in (0..).zip(&blocks) {
+            places.extend(offsets.iter().map(|&offset| [block, offset]));
+        }
+        let blocks = blocks.into_iter().map(|(words, _)| words).collect();
+        Self { samples, blocks, places, sexes: None }
     }
 
     /// Parts with the same samples, side by side. No calls are copied.
@@ -106,7 +111,10 @@ impl Genotypes {
             let variants = start(index)..start(index + 1);
             control.advance(1)?;
             if !variants.clone().any(&chosen) {
-                return Ok(words.clone());
+                return Ok((
+                    words.clone(),
+                    self.places[variants].iter().map(|place| place[1]).collect(),
+                ));
             }
             let mut block = Block::new(self.samples);
             for (variant, column) in variants.map(|variant| (variant, self.column(variant))) {
@@ -116,9 +124,11 @@ impl Genotypes {
                     block.write(column);
                 }
             }
-            control.keep(block.finish())
+            let words = block.finish();
+            let offsets = block::offsets(&words, self.samples).expect("built whole");
+            Ok((control.keep(words)?, offsets))
         });
-        let whole = Self::index(self.samples, blocks.collect::<Result<_>>()?).expect("built whole");
+        let whole = Self::indexed(self.samples, blocks.collect::<Result<_>>()?);
         Ok(Self { sexes: self.sexes.clone(), ..whole })
     }
 

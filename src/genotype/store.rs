@@ -51,6 +51,7 @@ pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
         let [length, checksum] = pair(at)?;
         let start = at + 8;
         at = start + 4 * length as usize;
+        control.advance(0)?;
         blocks.push(Words::Mapped(map.clone(), start..at));
         checksums.push(checksum);
     }
@@ -58,34 +59,30 @@ pub fn open(path: &Path, control: &Control) -> Result<Genotypes> {
         return Err(damaged());
     }
     control.begin(blocks.len());
-    blocks.par_iter().zip(checksums).try_for_each(|(words, checksum)| {
+    let indexed = blocks.into_par_iter().zip(checksums).map(|(words, checksum)| {
         let intact = crc32fast::hash(bytemuck::cast_slice(words.get())) == checksum;
-        if intact && is_sound(words.get(), samples) { control.advance(1) } else { Err(damaged()) }
-    })?;
-    Genotypes::index(samples, blocks).filter(|g| g.variants() == variants).ok_or_else(damaged)
+        let offsets = intact.then(|| sound_offsets(words.get(), samples)).flatten();
+        control.advance(1)?;
+        Ok((words, offsets.ok_or_else(damaged)?))
+    });
+    let genotypes = Genotypes::indexed(samples, indexed.collect::<Result<_>>()?);
+    Some(genotypes).filter(|own| own.variants() == variants).ok_or_else(damaged)
 }
 
-/// Whether every entry is of an existing sample and in range, so that no later lookup can fail.
-fn is_sound(mut words: &[u32], samples: usize) -> bool {
+/// None unless every entry is of an existing sample and in range, so that no later lookup can fail.
+fn sound_offsets(words: &[u32], samples: usize) -> Option<Vec<u32>> {
     let exist = |list: &[u32]| Absent::Listed(list).are_under(samples);
     let in_range = |levels: &[u16]| {
         levels.iter().fold(true, |all, &level| all & ((level <= TWO) | (level == NO_LEVEL)))
     };
-    while let Some((column, length)) = block::column_at(words, samples) {
-        let valid = match column.calls {
-            Calls::Lists([ones, twos], absent) => {
-                exist(ones) && exist(twos) && absent.are_under(samples)
-            }
-            Calls::Packed(words) => (samples..words.len() * 16).all(|i| packed::get(words, i) == 0),
-            Calls::Doses(Doses::Sparse(listed, levels)) => exist(listed) && in_range(levels),
-            Calls::Doses(Doses::Dense(levels)) => {
-                in_range(levels) && levels[samples..].iter().all(|&level| level == 0)
-            }
-        };
-        if !valid {
-            return false;
+    block::checked_offsets(words, samples, |column| match column.calls {
+        Calls::Lists([ones, twos], absent) => {
+            exist(ones) && exist(twos) && absent.are_under(samples)
         }
-        words = &words[length..];
-    }
-    words.is_empty()
+        Calls::Packed(words) => (samples..words.len() * 16).all(|i| packed::get(words, i) == 0),
+        Calls::Doses(Doses::Sparse(listed, levels)) => exist(listed) && in_range(levels),
+        Calls::Doses(Doses::Dense(levels)) => {
+            in_range(levels) && levels[samples..].iter().all(|&level| level == 0)
+        }
+    })
 }

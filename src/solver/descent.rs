@@ -16,6 +16,8 @@ use crate::penalty::Penalty;
 const ACTIVE: f64 = f64::NAN;
 /// A loss that is not quadratic gets new weights after so many passes.
 const STALE: usize = 24;
+/// Such a loss can be flat, and longer leaps there would part its state from the parameters.
+const LONGEST_LEAP: f64 = 2.0;
 
 /// The non-zero coefficients, for the columns as they were given.
 #[derive(Default)]
@@ -199,6 +201,10 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
     /// Moves on from the latest pass, if that lowers the objective.
     fn accelerate(&mut self, anderson: &Anderson) {
         let Some(proposal) = anderson.propose() else { return };
+        let moves = proposal.state.iter().zip(&anderson.latest().state);
+        if !L::QUADRATIC && moves.into_iter().any(|(new, old)| (new - old).abs() > LONGEST_LEAP) {
+            return;
+        }
         let mut lowest = self.objective();
         self.restore(&proposal);
         if self.keep_if_under(lowest, anderson.latest()).is_some() {

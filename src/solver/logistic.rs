@@ -14,7 +14,8 @@ use crate::design::{Local, Metric, Scaled, sample_vector};
 use crate::numeric::linalg::{Matrix, add_scaled, long_dot, solve_definite};
 use crate::numeric::tail::falling_exp;
 
-const LEAST_WEIGHT: f64 = 1e-10;
+/// It keeps steps short, and rounding small, where a fit separates some cases from the controls.
+const LEAST_WEIGHT: f64 = 1e-6;
 const LANES: usize = 16;
 /// So many factors of at most 2 stay in range.
 const PRODUCT: usize = 512;

@@ -7,13 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.null_model import NullModel
-from raresieve.runtime import Run
-from raresieve.study import Study
 from raresieve.traits import Trait
 
 _RARE_MAF = 0.01
-# A missing call counts as under 0.02 alleles, so this many of them cannot make a carrier.
-_BATCH = 24
 _SCHEMA = {
     "group": pl.String,
     "group_carriers": pl.Int64,
@@ -24,9 +20,7 @@ _SCHEMA = {
 }
 
 
-def carrier_means(
-    study: Study, trait: Trait, null: NullModel, table: pl.DataFrame, run: Run
-) -> pl.DataFrame:
+def carrier_means(trait: Trait, null: NullModel, table: pl.DataFrame) -> pl.DataFrame:
     """For each row of `gene index beta driver`, the figures of its group.
 
     A gene's groups are its `raising` and `lowering` drivers, and its `other` rare variants, whose

@@ -124,7 +124,7 @@ def variant_table(
         "penalized_beta",
         *_labels(study.genes, table.select("gene", row="index")),
         pl.Series("carriers", carrier_counts(trait, index, each, run)["carriers"]),
-        *carrier_means(study, trait, null, table, run),
+        *carrier_means(trait, null, table),
     )
     return with_odds(described, trait, index, run)
 
