@@ -176,6 +176,11 @@ class Model:
     def df(self) -> float:
         """Residual degrees of freedom."""
 
+    @property
+    def unexplained(self) -> float:
+        """The residual variance, over that with no terms."""
+
+    def residual(self) -> _Floats: ...
     def add(self, runtime: Runtime, variants: Sequence[int]) -> None: ...
     def add_whole(self, runtime: Runtime, variants: Sequence[int]) -> None:
         """With every variant, however many there are."""

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use super::cohort::PyCohort;
 use super::runtime::Runtime;
-use super::{to_matrix, to_vec};
+use super::{Array, to_matrix, to_vec};
 use crate::design::{Metric, Model, Null, Pairs};
+use crate::numeric::linalg::Matrix;
 use crate::screen::{drivers, entry};
 
 #[pyclass(frozen, name = "Metric")]
@@ -60,6 +61,16 @@ impl PyModel {
     #[getter]
     fn df(&self) -> f64 {
         self.0.view(None).fit.df
+    }
+
+    #[getter]
+    fn unexplained(&self) -> f64 {
+        self.0.view(None).fit.mean_square() / self.0.null.fit.mean_square()
+    }
+
+    fn residual<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+        let residual = self.0.view(None).residual_with(&Matrix::zeros(self.0.rank(), 0));
+        residual.col_as_slice(0).to_vec().into_pyarray(py)
     }
 
     fn add(&mut self, py: Python, runtime: &Runtime, variants: Vec<u32>) -> PyResult<()> {

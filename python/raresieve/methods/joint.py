@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ from raresieve.null_model import NullModel
 from raresieve.runtime import Run
 from raresieve.traits import Trait
 from raresieve.weights import Floats
+
+# Terms that leave under this share of the variance shape the trait's distribution.
+_LITTLE_LEFT = 2 / 3
+# A weaker term may owe its evidence to an outlier, which its fit would keep from being ranked.
+_SURE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +124,18 @@ class JointModel:
             own = self._parts == part
             evidence[own], exact[own] = joined(self._run.by_range(scan, len(screen)))
         return evidence, exact
+
+    def additive_fit(self) -> Floats | None:
+        """The sure terms' fit in the trait's own units, if the terms explain much, and more there."""
+        if (unexplained := self._models[0].unexplained) > _LITTLE_LEFT:
+            return None
+        raw = Models(self.regression, self._run, raw=True)
+        raw.terms = self._models.terms
+        if raw[0].unexplained > unexplained:
+            return None
+        sure = np.array(self.evidence(self.terms)) > _SURE
+        raw.terms = list(compress(raw.terms, sure))
+        return self.regression.null.raw_residual - raw[0].residual() if sure.any() else None
 
     def evidence(self, candidates: Sequence[int], without: int | None = None) -> list[float]:
         """Exact, given the terms other than `without`. A term is not conditioned on itself."""

@@ -44,6 +44,19 @@ def trait_null(study: Study, trait: Trait, transform: Transform) -> NullModel:
     return replace(whole, parts=parts, part_of=part_of.to_numpy())
 
 
+def ranked_beside(study: Study, trait: Trait, genetic: Floats) -> NullModel:
+    """Only what the genetic fit leaves is rank-normalised, so that large effects still add up."""
+    rest = trait_null(study, replace(trait, values=trait.values - genetic[trait.analysed]), "rint")
+    genetic = rest.weights.residual(genetic * trait.analysed, rest.basis)
+    scale = rest.residual[trait.analysed].std() / rest.raw_residual[trait.analysed].std()
+    return replace(
+        rest,
+        residual=rest.residual + scale * genetic,
+        raw_residual=rest.raw_residual + genetic,
+        record=rest.record | {"ranked_beside_genes": True},
+    )
+
+
 def as_covariates(
     study: Study, trait: Trait, null: NullModel, forced: NDArray[np.uint32] | None
 ) -> NullModel:

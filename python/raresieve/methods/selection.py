@@ -12,7 +12,7 @@ from raresieve.methods.candidates import Candidates, find_candidates
 from raresieve.methods.conditioning import forced_variants
 from raresieve.methods.isis import Isis
 from raresieve.methods.joint import JointModel
-from raresieve.methods.nulls import as_covariates, trait_null
+from raresieve.methods.nulls import as_covariates, ranked_beside, trait_null
 from raresieve.methods.outcome import Search, assess
 from raresieve.methods.penalized import Penalized
 from raresieve.methods.runs import Fitted, run_traits
@@ -70,6 +70,11 @@ def _select_trait(
     with run.stage("search", f"{name}: selecting"):
         if options.method == "sieve":
             outcome = Sieve(model, options).run()
+            ranked = options.transform == "rint" and not null.risks and not null.parts
+            if ranked and (genetic := model.additive_fit()) is not None:
+                null = ranked_beside(study, trait, genetic)
+                model = JointModel(trait, null, candidates, run)
+                outcome = Sieve(model, options).run()
         else:
             search = _search(
                 study, trait, as_covariates(study, trait, null, forced), candidates, options, run
