@@ -37,6 +37,7 @@ peers:
 	benches/work/peers/bin/pip install --quiet adelie skglm cvxpy
 
 speed reading accuracy paths assoc papers scale: build .venv/bench
+	$(BIN)/python -m compileall -q python
 	$(BIN)/python -m benches.$@ $(ARGS)
 
 $(BIN)/python:

@@ -33,8 +33,13 @@ def measure(command: list[object]) -> tuple[float, float]:
 
 
 def race(commands: list[list[object]], runs: int) -> list[tuple[float, float]]:
-    """Medians. The commands take turns, after a run that warms the file cache."""
-    rounds = [[measure(command) for command in commands] for _ in range(runs + 1)][1:]
+    """Medians. The commands take turns, after a round that warms the file cache.
+
+    If that round takes over 40 s, it is the only one.
+    """
+    rounds = [list(map(measure, commands))]
+    if sum(seconds for seconds, _ in rounds[0]) < 40:
+        rounds = [list(map(measure, commands)) for _ in range(runs)]
     return [
         (statistics.median(s for s, _ in own), max(gib for _, gib in own))
         for own in zip(*rounds, strict=True)

@@ -161,3 +161,18 @@ def test_each_trait_uses_its_own_samples_and_fails_by_itself(cohort):
     assert together.genes.filter(trait="partial")["log10p_cond"].to_list() == pytest.approx(
         expected
     )
+
+
+def test_genes_that_explain_nearly_all_of_a_trait_bring_no_false_ones():
+    """Ranks of such a trait are not additive, and genes that share carriers would mend that."""
+    false = 0
+    for seed in range(4):
+        cohort = random_cohort(seed, samples=700, genes=150)
+        causal = [f"G{gene}" for gene in range(0, 150, 15)]
+        for name in causal:
+            cohort.add_signal(name, 10_000)
+        result = cohort.select()
+        assert set(causal) <= set(result.selected)
+        assert result.run["traits"]["y"]["ranked_beside_genes"]
+        false += len(result.selected) - len(causal)
+    assert false <= 3

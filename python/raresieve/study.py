@@ -214,7 +214,7 @@ class Study(Shared):
         mac, maf, called, info, minor_is_alt = run.reuse(
             "counts", cohort, lambda: cohort.counts(run)
         )
-        reasons = np.where(mac == 0, Reason.MONOMORPHIC, Reason.USED).astype(np.uint8)
+        reasons = (mac == 0) * np.uint8(Reason.MONOMORPHIC)
         if self.options.min_info:
             reasons[info < self.options.min_info] = Reason.LOW_INFO
         if cases is not None and called.min(initial=values.size) < values.size:
@@ -223,7 +223,8 @@ class Study(Shared):
                 called - in_cases, analysed & ~cases
             )
             reasons[lopsided] = Reason.MISSING_IN_GROUP
-        reasons[self._too_incomplete(called, analysed)] = Reason.MISSING
+        if called.min(initial=values.size) < values.size:
+            reasons[self._too_incomplete(called, analysed)] = Reason.MISSING
         reasons = np.where(self.reasons > 0, self.reasons, reasons)
         predictions = {chrom: own[analysed] for chrom, own in predictions.items()}
         return Trait(

@@ -114,7 +114,9 @@ impl Cohort {
         self.tally(variant).stores_minor != self.tally(variant).flipped
     }
 
-    #[inline]
+    // As `Genotypes::column` is.
+    #[allow(clippy::inline_always)]
+    #[inline(always)]
     pub fn variant(&self, variant: u32) -> Variant<'_> {
         let (column, tally) = (self.genotypes.column(variant as usize), self.tally(variant));
         let sign = if tally.stores_minor { 1.0 } else { -1.0 };

@@ -23,9 +23,10 @@ impl Component {
 /// ln P(Q > q) from the shifted chi-square with Q's first three cumulants.
 ///
 /// Good to about 0.1 in log10 for p over 0.001. Further out it overstates the evidence.
-pub fn approximate(components: impl Iterator<Item = Component>, q: f64) -> f64 {
-    let [first, second, third] = components.fold([0.0; 3], |[a, b, c], Component { scale, df }| {
-        [a + df * scale, b + df * scale * scale, c + df * scale * scale * scale]
+/// Each component is given as its mean and its scale.
+pub fn approximate(components: impl Iterator<Item = [f64; 2]>, q: f64) -> f64 {
+    let [first, second, third] = components.fold([0.0; 3], |[a, b, c], [mean, scale]| {
+        [a + mean, b + mean * scale, c + mean * scale * scale]
     });
     let scale = third / second;
     let df = second / (scale * scale);
@@ -245,7 +246,10 @@ mod tests {
                 let expected = ChiSquared::new(df).unwrap().sf(q).ln();
                 let terms = components(&[1.0], df);
                 assert!((exact(&terms, q) - expected).abs() < 1e-7, "{df} {z}");
-                assert!((approximate(terms.into_iter(), q) - expected).abs() < 0.05, "{df} {z}");
+                assert!(
+                    (approximate([[df, 1.0]].into_iter(), q) - expected).abs() < 0.05,
+                    "{df} {z}"
+                );
             }
         }
     }

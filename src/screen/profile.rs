@@ -3,7 +3,7 @@
 use super::evidence::{self, Statistics, Weights};
 use crate::design::{COLLINEAR, Fit, Summary, View};
 use crate::numeric::linalg::MatrixRef;
-use crate::numeric::quadratic::{self, Component};
+use crate::numeric::quadratic;
 use crate::numeric::tail::Cauchy;
 
 /// A variant's own chi-square is in doubt if the margin would raise it by more than this.
@@ -14,6 +14,7 @@ pub struct Scored {
     masks: Vec<Weights>,
     score: Vec<f64>,
     fit: Fit,
+    dispersion: f64,
     /// Estimates of how much the model explains of each variant's variance.
     explained: Vec<f64>,
     /// The variants for which that is exact.
@@ -35,13 +36,21 @@ impl Scored {
                 }
             }
         }
-        Self { settled: vec![false; score.len()], masks, score, fit, explained, sums }
+        Self {
+            settled: vec![false; score.len()],
+            dispersion: fit.dispersion(),
+            masks,
+            score,
+            fit,
+            explained,
+            sums,
+        }
     }
 
     /// The variance left to a statistic. A score of 0 shows that the model explains it wholly.
     /// Otherwise a floor keeps it in play, however much seems to be explained.
     fn remainder(&self, score: f64, variance: f64, explained: f64) -> f64 {
-        if score * score <= 1e-10 * variance * self.fit.dispersion() {
+        if score * score <= 1e-10 * variance * self.dispersion {
             return 0.0;
         }
         (variance - explained).max(variance * COLLINEAR)
@@ -106,7 +115,7 @@ impl Profile {
     /// The variants that are tested alone and whose estimated variances are too loose for that.
     pub fn doubtful(&self, gene: &Scored, margin: f64) -> Vec<usize> {
         let statistic = |j: usize, margin: f64| {
-            gene.score[j].powi(2) / (gene.fit.dispersion() * self.left(gene, j, margin))
+            gene.score[j].powi(2) / (gene.dispersion * self.left(gene, j, margin))
         };
         let alone =
             (0..gene.score.len()).filter(|&j| gene.masks.iter().any(|own| own.singles[j] > 0.0));
@@ -131,16 +140,16 @@ impl Profile {
                     sums: [0, 1].map(|sum| self.sum_left(gene, m, sum, margin)),
                 };
                 evidence::combine(weights, scores, left, gene.fit, Cauchy::add_rough, |k, q| {
+                    let (kernel, per_norm) = (weights.kernels()[k], mask.norms[k].recip());
                     let component = |(j, &scale): (usize, &f32)| {
                         let scale = f64::from(scale);
                         // Errors in separate rows average out, so a row gets its share of the margin.
-                        let margin = 1.0 + (margin - 1.0) * (scale / mask.norms[k]).min(1.0);
+                        let margin = 1.0 + (margin - 1.0) * (scale * per_norm).min(1.0);
                         let (variance, left) = match self.variances.get(j) {
                             Some(&variance) => (variance, self.left(gene, j, margin)),
                             None => (mask.sums[1], self.sum_left(gene, m, 1, margin)),
                         };
-                        let df = weights.kernels()[k][j].powi(2) * variance / scale;
-                        Component { scale: scale * left / variance, df }
+                        [kernel[j].powi(2) * left, scale * left / variance]
                     };
                     let rows = mask.scales[k].iter().enumerate().filter(|(_, scale)| **scale > 0.0);
                     quadratic::approximate(rows.map(component), q)
@@ -154,6 +163,7 @@ impl Profile {
         gene.remainder(scores[sum], self.masks[mask].sums[sum], margin * explained[sum])
     }
 
+    #[inline]
     fn left(&self, gene: &Scored, variant: usize, margin: f64) -> f64 {
         let margin = if gene.settled[variant] { 1.0 } else { margin };
         let explained = margin * gene.explained[variant];
