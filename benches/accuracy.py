@@ -187,19 +187,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["null", "signals", "binary", "families"])
     parser.add_argument("--cohorts", default="mini,mid,real,msprime")
-    parser.add_argument("--traits", type=int, help="in each row; default 1000 null, 100 others")
+    parser.add_argument("--traits", type=int, default=100, help="with signals, in each row")
+    parser.add_argument("--null-traits", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     studies = {name: load(name) for name in args.cohorts.split(",") if available(name)}
     if "null" in args.parts:
-        report_null(studies, args.traits or 1000, args.seed)
+        report_null(studies, args.null_traits, args.seed)
     if "signals" in args.parts:
-        report_signals(studies, args.traits or 100, args.seed)
-    options = SimulateOptions(traits=args.traits or 100, seed=args.seed)
+        report_signals(studies, args.traits, args.seed)
+    options = SimulateOptions(traits=args.traits, seed=args.seed)
     if "binary" in args.parts:
-        report_designs(list(binary_designs(studies, options)), args.traits or 1000)
+        report_designs(list(binary_designs(studies, options)), args.null_traits)
     if "families" in args.parts:
-        report_designs(list(family_designs(options)), args.traits or 1000)
+        report_designs(list(family_designs(options)), args.null_traits)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """raresieve beside itself: larger cohorts, more traits and threads, and every method.
 
-python -m benches.scale [biobank] [growth] [traits] [twists] [threads] [methods] [--runs 3]
+python -m benches.scale [biobank] [giant] [growth] [traits] [twists] [threads] [methods]
 """
 
 import argparse
 import time
 from functools import cache
+
+import polars as pl
 
 import raresieve as rs
 from benches.report import print_row
@@ -50,6 +52,22 @@ def biobank(runs: int) -> None:
         line("biobank"),
     )
     compare(rows, runs)
+
+
+def giant(runs: int) -> None:
+    """`biobank` with 20,000 variants around a causal gene made into one."""
+    files, merged = workload("biobank"), WORK / "giant.txt"
+    sets = pl.read_csv(files.genes, separator="\t", has_header=False, new_columns=["gene", "id"])
+    causal = pl.read_csv(files.folder / "truth.tsv", separator="\t")["gene"][0]
+    first = max(sets["gene"].index_of(causal) - 10_000, 0)
+    inside = pl.int_range(pl.len()).is_between(first, first + 19_999)
+    sets = sets.with_columns(gene=pl.when(inside).then(pl.lit("GIANT")).otherwise("gene"))
+    sets.write_csv(merged, separator="\t", include_header=False)
+    pairs = {
+        own: (line("biobank", own, "--genes", merged), line("biobank", own))
+        for own in ("select", "assoc")
+    }
+    compare({f"`{own}` with a gene of 20,000 variants": pair for own, pair in pairs.items()}, runs)
 
 
 def growth(runs: int) -> None:
@@ -115,7 +133,7 @@ def methods(cohorts: list[str]) -> None:
 
 
 def main() -> None:
-    parts = {own.__name__: own for own in (biobank, growth, traits, twists, threads)}
+    parts = {own.__name__: own for own in (biobank, giant, growth, traits, twists, threads)}
     twisted = "", "-binary", "-families", "-covariates"
     usual = [own + twist for own in ("mini", "real", "exome") for twist in twisted]
     usual.remove("real-families")

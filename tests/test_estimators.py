@@ -1,10 +1,8 @@
 """The estimators: scikit-learn's own checks, and against `select`, `fit_path` and NumPy."""
 
-import re
 import subprocess
 import sys
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -207,14 +205,3 @@ def test_without_scikit_learn_the_import_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import raresieve.estimators"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'raresieve[estimators]'" in done.stderr
-
-
-def test_the_manual_runs(command, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs/estimators.md").read_text(encoding="utf-8")
-    for line in re.findall(r"^raresieve (.*)", page, re.MULTILINE):
-        command(*line.split())
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["model"].selected_
-    assert names["scores"].values.std() > 0

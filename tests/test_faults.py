@@ -129,3 +129,17 @@ def test_a_gene_of_equal_columns_has_the_p_of_one_of_them():
         pl.col("gene").is_in(["ONE", "MANY"])
     )
     assert_allclose(tests["log10p"], tests["log10p"][0], rtol=1e-6)
+
+
+def test_a_very_large_gene_takes_a_rare_variants_missing_calls_as_none():
+    rng = np.random.default_rng(1)
+    whole = rng.binomial(1, 0.002, (1500, 2100)).astype(float)
+    gaps = rng.random(whole.shape) < np.resize([0.01, 0.08], 2100)
+    y, groups = whole[:, :500].sum(axis=1) / 3 + rng.normal(size=1500), ["BIG"] * 2100
+    studies = [
+        rs.Study.from_arrays(np.where(gaps, x, whole), y, groups=groups, max_missing=0.2)
+        for x in (np.nan, 0)
+    ]
+    found, expected = (rs.assoc(own, tests="burden,skat", beta="1,1")["log10p"] for own in studies)
+    assert_allclose(found, expected, rtol=1e-6)
+    assert_allclose(*(rs.select(own).genes["log10p"] for own in studies), rtol=0.02)

@@ -25,6 +25,17 @@ def test_format_version_1_opens_whole(store):
     assert found.samples.equals(expected.samples)
 
 
+def test_format_version_2_opens_whole():
+    """With dosages, many missing calls, sexes and consequences. Nor may this one be made again."""
+    found, expected = (rs.open_genotypes(FIXTURES / f"store_v2{own}") for own in ("", ".vcf.gz"))
+    assert_array_equal(all_calls(found), all_calls(expected))
+    assert found.calls.has_dosages
+    assert found.variants.equals(expected.variants)
+    assert found.variants["consequences"].count() == found.variants.height
+    assert found.samples.equals(expected.samples)
+    assert found.samples["sex"].count()
+
+
 def test_damage_to_any_file_is_refused(store):
     for file in sorted(store.glob("shard-*")):
         content = file.read_bytes()

@@ -128,7 +128,11 @@ class Calls:
 
 @final
 class Cohort:
-    def __new__(cls, calls: Calls, analysed: NDArray[np.bool_]) -> Self: ...
+    def __new__(
+        cls, calls: Calls, analysed: NDArray[np.bool_], crowded: NDArray[np.bool_] | None = None
+    ) -> Self:
+        """A missing call of a rare, `crowded` variant is 0, and not its mean."""
+
     @property
     def size(self) -> int: ...
     def counts(

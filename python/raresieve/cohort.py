@@ -32,10 +32,12 @@ class Counts(NamedTuple):
 class Cohort(Shared):
     genotypes: Genotypes
     analysed: NDArray[np.bool_]
+    #: See `Genes.crowded`.
+    crowded: NDArray[np.bool_] | None = None
 
     @cached_property
     def core(self) -> _core.Cohort:
-        return _core.Cohort(self.genotypes.calls, self.analysed)
+        return _core.Cohort(self.genotypes.calls, self.analysed, self.crowded)
 
     def counts(self, run: Run) -> Counts:
         parts = run.by_range(self._count, self.genotypes.calls.shape[1])

@@ -17,6 +17,7 @@ Indices = NDArray[np.int64]
 
 #: Several times what the longest coding sequence has in a million people.
 MAX_GENE_VARIANTS = 200_000
+_CROWDED = 2000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Genes:
     def none(cls) -> "Genes":
         table, empty = pl.DataFrame(schema={"gene": pl.String}), np.empty(0, dtype=np.uint32)
         return cls(table, empty, empty, exclusions.rows("gene", [], ""))
+
+    def crowded(self, variants: int) -> NDArray[np.bool_] | None:
+        """Flags the variants of genes so large that shared missing calls would link them all."""
+        large = np.bincount(self.gene) > _CROWDED
+        if not large.any():
+            return None
+        flags = np.zeros(variants, dtype=bool)
+        flags[self.variant[large[self.gene]]] = True
+        return flags
 
     def members(self, entries: pl.DataFrame) -> pl.DataFrame:
         """The entries that are memberships, by `row` and any `gene`, with that `member`."""

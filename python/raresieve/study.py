@@ -209,8 +209,12 @@ class Study(Shared):
             values = cases[analysed].astype(float)
             require_overlap(values, design, [own for own in covariates.names if own not in dropped])
 
-        key = id(self.genotypes), analysed.tobytes()
-        cohort = run.reuse("cohort", key, lambda: Cohort(self.genotypes, analysed))
+        key = id(self.genotypes), id(self.genes), analysed.tobytes()
+        cohort = run.reuse(
+            "cohort",
+            key,
+            lambda: Cohort(self.genotypes, analysed, self.genes.crowded(self.reasons.size)),
+        )
         mac, maf, called, info, minor_is_alt = run.reuse(
             "counts", cohort, lambda: cohort.counts(run)
         )

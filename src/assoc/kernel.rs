@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::{Answer, Method, skato};
 use crate::design::Summary;
 use crate::numeric::lanczos;
-use crate::numeric::linalg::dot;
+use crate::numeric::linalg::{as_column, dot};
 use crate::numeric::quadratic::Form;
 
 /// How many rows of a large kernel are found, and the least p for which they are enough.
@@ -63,6 +63,13 @@ impl<'a> Kernel<'a> {
         let weigh =
             |x: &[f64]| -> Vec<f64> { x.iter().zip(&self.weights).map(|(x, w)| x * w).collect() };
         let size = self.weights.len();
+        // Shared missing calls link every two variants.
+        if self.summary.gram.pairs.len() > size * size / 8 {
+            let dense = self.summary.kernel(&(0..size).collect::<Vec<_>>(), &self.weights);
+            let times = |x: &[f64]| (&dense * as_column(x)).col_as_slice(0).to_vec();
+            let traces = [self.trace, dense.squared_norm_l2()];
+            return lanczos::reduce(times, vec![1.0; size], steps, traces);
+        }
         let square = if size > steps {
             self.summary.kernel_row_squares(&self.weights).iter().sum()
         } else {

@@ -21,8 +21,14 @@ pub struct PyCohort(pub Arc<Cohort>);
 #[pymethods]
 impl PyCohort {
     #[new]
-    fn new(calls: &PyGenotypes, analysed: PyReadonlyArray1<bool>) -> Self {
-        Self(Arc::new(Cohort::new(calls.0.clone(), to_vec(&analysed))))
+    #[pyo3(signature = (calls, analysed, crowded=None))]
+    fn new(
+        calls: &PyGenotypes,
+        analysed: PyReadonlyArray1<bool>,
+        crowded: Option<PyReadonlyArray1<bool>>,
+    ) -> Self {
+        let cohort = Cohort::new(calls.0.clone(), to_vec(&analysed));
+        Self(Arc::new(cohort.with_crowded(crowded.as_ref().map(to_vec).unwrap_or_default())))
     }
 
     #[getter]

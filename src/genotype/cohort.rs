@@ -12,10 +12,14 @@ use super::variant::Variant;
 
 /// Variants that are counted together.
 const RUN: usize = 256;
+/// At a frequency of 1%.
+const RARE_MEAN: f64 = 0.02;
 
 pub struct Cohort {
     genotypes: Arc<Genotypes>,
     counter: Counter,
+    /// For each variant, or none: if it is rare, a missing call is 0 and not its mean.
+    crowded: Vec<bool>,
     /// Found when first needed, so that a worker of a cluster reads only its own variants.
     tallies: Vec<OnceLock<Box<[Tally]>>>,
 }
@@ -33,6 +37,7 @@ struct Tally {
     stores_minor: bool,
     flipped: bool,
     has_doses: bool,
+    unfilled: bool,
 }
 
 impl Cohort {
@@ -40,7 +45,12 @@ impl Cohort {
         assert_eq!(analysed.len(), genotypes.samples());
         let counter = Counter::new(&genotypes, Subset::new(analysed));
         let tallies = vec![OnceLock::new(); genotypes.variants().div_ceil(RUN)];
-        Self { genotypes, counter, tallies }
+        Self { genotypes, counter, crowded: Vec::new(), tallies }
+    }
+
+    /// For the variants of very large genes, whose shared missing calls would fill G'G.
+    pub fn with_crowded(self, crowded: Vec<bool>) -> Self {
+        Self { crowded, ..self }
     }
 
     #[cold]
@@ -51,9 +61,13 @@ impl Cohort {
             let (sums, copies, alleles) = counter.count(variant, &column);
             let (other, mean) =
                 (f64::from(alleles) - copies, sums.copies / f64::from(sums.called.max(1)));
+            let unfilled =
+                self.crowded.get(variant) == Some(&true) && mean < RARE_MEAN && !column.has_doses();
+            let filled = if unfilled { 0 } else { self.size() as u32 - sums.called };
             Tally {
                 mean,
-                squares: sums.squares + f64::from(self.size() as u32 - sums.called) * mean * mean,
+                unfilled,
+                squares: sums.squares + f64::from(filled) * mean * mean,
                 minor_copies: copies.min(other) as f32,
                 alleles,
                 called: sums.called,
@@ -120,7 +134,8 @@ impl Cohort {
     pub fn variant(&self, variant: u32) -> Variant<'_> {
         let (column, tally) = (self.genotypes.column(variant as usize), self.tally(variant));
         let sign = if tally.stores_minor { 1.0 } else { -1.0 };
-        Variant { column, values: [0.0, sign, 2.0 * sign, tally.mean * sign] }
+        let variant = Variant { column, values: [0.0, sign, 2.0 * sign, tally.mean * sign] };
+        if tally.unfilled { variant.without_missing() } else { variant }
     }
 
     /// How many analysed samples carry a minor allele of any of the variants, and how many of

@@ -20,7 +20,7 @@ from raresieve.estimators.base import (
 from raresieve.methods.fit_path import Regression, descend
 from raresieve.null_model import NullModel
 from raresieve.options import Criterion, Numbers, PathOptions, Penalty, SelectOptions
-from raresieve.paths.choice import Walk, permutation_lambda
+from raresieve.paths.choice import Walk
 from raresieve.paths.problems import Problem
 from raresieve.paths.solver import Fit, Solver
 from raresieve.runtime import Run, log, running
@@ -72,14 +72,7 @@ class _OnPath(GeneModel):
         walk = Walk(problem, null, problem.starts.size - 1, run)
         # `select` takes the samples in the order of their IDs, which are the rows' numbers as text.
         order = np.argsort(np.arange(null.samples).astype(str))
-        if options.size:
-            choice = walk.to_size(options.size)
-        elif options.criterion == "perm":
-            choice = walk.to_lambda(permutation_lambda(walk.solver, null, order, options.seed))
-        elif options.criterion == "cv":
-            choice = walk.by_cross_validation(order, options.seed)
-        else:
-            choice = walk.by_information(options.criterion, problem.scales.size)
+        choice = walk.choose(options, order, problem.scales.size)
         if choice.at_end:
             log.warning("the choice is the last fit of the path (%s)", choice.ending)
         return choice.fit

@@ -126,7 +126,7 @@ class JointModel:
         return evidence, exact
 
     def additive_fit(self) -> Floats | None:
-        """The sure terms' fit in the trait's own units, if the terms explain much, and more there."""
+        """The sure terms' fit in the trait's own units, if they explain much, and more there."""
         if (unexplained := self._models[0].unexplained) > _LITTLE_LEFT:
             return None
         raw = Models(self.regression, self._run, raw=True)

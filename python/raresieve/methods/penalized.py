@@ -58,15 +58,9 @@ class Penalized:
         options, genes = self.options, self.candidates.genes.size
         problem = self._problem(*self.candidates.subset(pool))
         walk = Walk(problem, self.null, genes, self.run)
-        if options.size:
-            choice = walk.to_size(options.size)
-        elif options.criterion == "perm":
-            choice = walk.to_lambda(self._pool_threshold if pool else self._threshold(walk.solver))
-        elif options.criterion == "cv":
-            choice = walk.by_cross_validation(self.order, options.seed)
-        else:
-            screened = self.candidates.subset(None)[0].size if pool else problem.scales.size
-            choice = walk.by_information(options.criterion, screened)
+        screened = self.candidates.subset(None)[0].size if pool else problem.scales.size
+        threshold = (lambda: self._pool_threshold) if pool else None
+        choice = walk.choose(options, self.order, screened, threshold)
 
         columns, variants, values = problem.by_variant(choice.fit.columns, choice.fit.coefficients)
         places = problem.genes_of(columns)
@@ -111,11 +105,9 @@ class Penalized:
             return mendel_problem(*columns, self.trait.maf, self.run)
         return genotype_problem(*columns, Penalty(options.chosen_penalty, options.alpha), self.run)
 
-    def _threshold(self, solver: Solver) -> float:
-        return permutation_lambda(solver, self.null, self.order, self.options.seed)
-
     @cached_property
     def _pool_threshold(self) -> float:
         """A pool was screened from all genes, so its threshold is theirs."""
         problem = self._problem(*self.candidates.subset(None))
-        return self._threshold(Solver(problem, self.null, self.run, TOLERANCE))
+        solver = Solver(problem, self.null, self.run, TOLERANCE)
+        return permutation_lambda(solver, self.null, self.order, self.options.seed)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from raresieve.criteria import Criteria
 from raresieve.errors import TraitError
 from raresieve.logistic import deviance
 from raresieve.null_model import NullModel
+from raresieve.options import SelectOptions
 from raresieve.paths.problems import Problem
 from raresieve.paths.solver import Fit, Solver, lambda_grid
 from raresieve.runtime import Run
@@ -83,6 +85,26 @@ class Walk:
         self.solver = Solver(problem, null, run, TOLERANCE)
         self.path: list[dict[str, float | None]] = []
         self.saturated = False
+
+    def choose(
+        self,
+        options: SelectOptions,
+        order: NDArray[np.intp],
+        screened: int,
+        threshold: Callable[[], float] | None = None,
+    ) -> Choice:
+        """By the options' size or criterion, among so many `screened` columns.
+
+        `order` is the samples by ID. `threshold` gives the lambda of `perm`, if not the path's own.
+        """
+        if options.size:
+            return self.to_size(options.size)
+        if options.criterion == "cv":
+            return self.by_cross_validation(order, options.seed)
+        if options.criterion != "perm":
+            return self.by_information(options.criterion, screened)
+        own = partial(permutation_lambda, self.solver, self.null, order, options.seed)
+        return self.to_lambda((threshold or own)())
 
     def to_lambda(self, goal: float) -> Choice:
         top = max(self.solver.largest, goal)
