@@ -115,14 +115,14 @@ def test_a_path_starts_at_the_first_gene_and_is_stationary(penalty, seed):
 
 
 @pytest.mark.parametrize("penalty", NON_CONVEX)
-@pytest.mark.parametrize(("tol", "within"), [(1e-4, 0), (TOLERANCE, 0), (1e-11, 0.01)])
-def test_a_separated_fit_has_the_deviance_that_it_reports(penalty, tol, within):
+@pytest.mark.parametrize("tol", [1e-4, TOLERANCE, 1e-11])
+def test_a_separated_fit_has_the_deviance_that_it_reports(penalty, tol):
     """It has no finite optimum, so a tight tolerance means thousands of passes, and rounding."""
     options = {"penalty": penalty, "family": "binomial", "n_lambdas": 12, "min_ratio": 0.35}
     for seed in range(PROBLEMS):
         X, y, groups, Z = problem(seed)
         path = rs.fit_path(X, y, groups, covariates=Z, tol=tol, **options)
-        assert_allclose(deviance(y, fitted(path, X, Z).T), path.deviance, atol=within)
+        assert_allclose(deviance(y, fitted(path, X, Z).T), path.deviance)
         assert abs(path.coef).max() < 1000
 
 

@@ -16,8 +16,8 @@ use crate::penalty::Penalty;
 const ACTIVE: f64 = f64::NAN;
 /// A loss that is not quadratic gets new weights after so many passes.
 const STALE: usize = 24;
-/// Such a loss can be flat, and longer leaps there would part its state from the parameters.
-const LONGEST_LEAP: f64 = 2.0;
+/// Such a loss can be flat, and a longer leap there magnifies the rounding in its state.
+const LONG_LEAP: f64 = 1.0;
 
 /// The non-zero coefficients, for the columns as they were given.
 #[derive(Default)]
@@ -184,6 +184,7 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         while let Some(left) = passes.checked_sub(1) {
             *passes = left;
             if !L::QUADRATIC && (most - left) % STALE == 0 {
+                self.anchor();
                 self.reweigh(self.damping.sqrt());
                 anderson = Anderson::default();
             }
@@ -201,12 +202,8 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
     /// Moves on from the latest pass, if that lowers the objective.
     fn accelerate(&mut self, anderson: &Anderson) {
         let Some(proposal) = anderson.propose() else { return };
-        let moves = proposal.state.iter().zip(&anderson.latest().state);
-        if !L::QUADRATIC && moves.into_iter().any(|(new, old)| (new - old).abs() > LONGEST_LEAP) {
-            return;
-        }
         let mut lowest = self.objective();
-        self.restore(&proposal);
+        self.leap(&proposal, anderson.latest());
         if self.keep_if_under(lowest, anderson.latest()).is_some() {
             return;
         }
@@ -214,10 +211,31 @@ impl<L: Loss, P: Penalty> Solver<L, P> {
         let mut best = anderson.latest().clone();
         for reach in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0] {
             let further = anderson.onward(reach);
-            self.restore(&further);
+            self.leap(&further, &best);
             let Some(lower) = self.keep_if_under(lowest, &best) else { break };
             (lowest, best) = (lower, further);
         }
+    }
+
+    fn leap(&mut self, to: &Point, from: &Point) {
+        self.restore(to);
+        let mut moves = to.state.iter().zip(&from.state);
+        if !L::QUADRATIC && moves.any(|(new, old)| (new - old).abs() > LONG_LEAP) {
+            self.anchor();
+        }
+    }
+
+    /// Brings the loss's state back to what the parameters give.
+    fn anchor(&mut self) {
+        let mut all = Vec::new();
+        for unit in self.active.iter().map(|&unit| unit as usize) {
+            let columns = self.penalty.columns(unit);
+            let coefficients = &mut self.scores[..columns.len()];
+            coefficients.copy_from_slice(&self.parameters[columns.clone()]);
+            self.penalty.to_coefficients(unit, coefficients);
+            all.extend(columns.zip(coefficients.iter().copied()).filter(|&(_, b)| b != 0.0));
+        }
+        self.loss.anchor(&all);
     }
 
     fn pass(&mut self) -> f64 {

@@ -14,8 +14,7 @@ use crate::design::{Local, Metric, Scaled, sample_vector};
 use crate::numeric::linalg::{Matrix, add_scaled, long_dot, solve_definite};
 use crate::numeric::tail::falling_exp;
 
-/// It keeps steps short, and rounding small, where a fit separates some cases from the controls.
-const LEAST_WEIGHT: f64 = 1e-6;
+const LEAST_WEIGHT: f64 = 1e-10;
 const LANES: usize = 16;
 /// So many factors of at most 2 stay in range.
 const PRODUCT: usize = 512;
@@ -27,6 +26,8 @@ pub struct Logistic {
     signs: Vec<f64>,
     /// The log odds, padded; the fit's coordinates in the basis; and the fall from the tilt.
     state: Matrix,
+    /// The log odds before any move.
+    origin: Vec<f64>,
     basis: Matrix,
     /// The trait less its chances, and that as the quadratic has it after the steps since.
     exact: Vec<f64>,
@@ -59,6 +60,7 @@ impl Logistic {
         let mut loss = Self {
             signs: (0..padded).map(sign).collect(),
             means: scaled.moments.iter().map(|m| m.mean).collect(),
+            origin: state.col_as_slice(0)[..padded].to_vec(),
             exact: vec![0.0; padded],
             residual: sample_vector(padded, 0),
             weights: Metric::diagonal_of(&[]),
@@ -162,6 +164,22 @@ impl Loss for Logistic {
         self.deviance = 2.0 * halves.sum::<f64>();
         self.residual.col_as_slice_mut(0).copy_from_slice(&self.exact);
         self.total = long_dot(&self.exact, self.scaled.metric.diagonal());
+    }
+
+    fn anchor(&mut self, coefficients: &[(usize, f64)]) {
+        let (log_odds, rest) = self.state.col_as_slice_mut(0).split_at_mut(self.signs.len());
+        let (fall, coordinates) = rest.split_last_mut().expect("the state ends with the fall");
+        log_odds.copy_from_slice(&self.origin);
+        *fall = 0.0;
+        for (k, &along) in coordinates.iter().enumerate() {
+            add_scaled(log_odds, along, self.basis.col_as_slice(k));
+        }
+        for &(column, b) in coefficients {
+            let scale = b * self.scaled.moments[column].factor;
+            self.scaled.predictors.columns()[column].add_to(log_odds, scale, None);
+            *fall += self.tilt.along(column, &[b]);
+        }
+        self.restored();
     }
 
     fn reweigh(&mut self, damping: f64) {

@@ -45,6 +45,9 @@ pub trait Loss: Send + Sync {
     /// After the state was replaced.
     fn restored(&mut self) {}
 
+    /// Makes the state anew from the coefficients of some columns. All others are 0.
+    fn anchor(&mut self, _coefficients: &[(usize, f64)]) {}
+
     /// Gives the quadratic the curvature that the loss has here, times `damping`.
     fn reweigh(&mut self, _damping: f64) {}
 

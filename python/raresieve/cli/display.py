@@ -66,6 +66,7 @@ def showing_progress() -> Iterator[None]:
             bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
             handler = _Bar(stack.enter_context(bar))
         log.addHandler(handler)
+        stack.callback(log.setLevel, log.level)
         log.setLevel(logging.DEBUG)
         stack.callback(log.removeHandler, handler)
         yield
