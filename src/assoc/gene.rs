@@ -8,7 +8,7 @@ use super::acat::AcatWeights;
 use super::kernel::Kernel;
 use super::tester::{Scored, Tester};
 use super::{Answer, Method, collapsed, threshold};
-use crate::design::{COLLINEAR, Entries, POOLED_MAC, RARE_MAF, Summary, View};
+use crate::design::{COLLINEAR, Entries, POOLED_MAC, Predictor, RARE_MAF, Summary, View};
 use crate::genotype::Cohort;
 use crate::numeric::linalg::{Matrix, dot, semidefinite_cholesky, solve_upper_transposed};
 use crate::numeric::quadratic::{Component, Form};
@@ -132,7 +132,7 @@ impl<'a, 'm> Gene<'a, 'm> {
     }
 
     fn collapsed(&self, column: &Entries) -> Answer {
-        let Scored { summary, raw } = self.tester.columns(column, &[]);
+        let Scored { summary, raw } = self.tester.collapsed(column);
         self.tester.column(self.view, [summary.score[0], raw[0]], summary.variances()[0], || {
             column.clone()
         })
@@ -146,14 +146,18 @@ impl<'a, 'm> Gene<'a, 'm> {
 
     /// The joint score test of carrying any rare allele, and of each common variant.
     fn cmc(&self) -> Answer {
-        let (rare, common): (Vec<u32>, Vec<u32>) =
-            self.ids.iter().partition(|&&id| self.cohort.maf(id) < RARE_MAF);
+        let is_common = |id: &u32| self.cohort.maf(*id) >= RARE_MAF;
+        let (common, rare): (Vec<u32>, Vec<u32>) = self.ids.iter().copied().partition(is_common);
+        let places: Vec<usize> = (0..self.ids.len()).filter(|&j| is_common(&self.ids[j])).collect();
         let carriers = collapsed::any_allele(self.cohort, &rare);
-        let Scored { mut summary, .. } = self.tester.columns(&carriers, &common);
-        let variances = summary.variances();
-        summary.score[0] = self.view.calibrate(summary.score[0], variances[0], || carriers);
-        self.view.calibrate_each(&common, &mut summary.score[1..], |j| variances[j + 1]);
-        let all: Vec<usize> = (0..=common.len()).collect();
+        let shared =
+            self.view.model.null.shared(&Predictor::Sparse(&carriers.0, &carriers.1), &common);
+        let own = self.tester.collapsed(&carriers).summary;
+        let mut summary = self.scored.summary.only(&places).with_column(&own, &shared);
+        let (variances, last) = (summary.variances(), common.len());
+        summary.score[last] = self.view.calibrate(own.score[0], variances[last], || carriers);
+        self.view.calibrate_each(&common, &mut summary.score[..last], |j| variances[j]);
+        let all: Vec<usize> = (0..=last).collect();
         let floors: Vec<f64> =
             summary.gram.diagonal.iter().map(|square| COLLINEAR * square).collect();
         let (kept, upper) =

@@ -117,16 +117,12 @@ impl Tester {
         scored.collect()
     }
 
-    /// Of a collapsed column and then of some variants.
-    pub(super) fn columns(&self, (rows, values): &Entries, ids: &[u32]) -> Scored {
-        let variants = self.model.null.variants(ids).into_iter().map(Predictor::from);
-        let columns: Vec<_> =
-            [Predictor::Sparse(rows, values)].into_iter().chain(variants).collect();
-        let vectors = self.panel.vectors();
-        let products = Matrix::from_fn(vectors.ncols(), columns.len(), |k, j| {
-            columns[j].dot(vectors.col_as_slice(k))
-        });
-        let raw = products.row(products.nrows() - 1).iter().copied().collect();
-        Scored { summary: self.model.null.summary_of(&columns, &products), raw }
+    /// Of a collapsed column.
+    pub(super) fn collapsed(&self, (rows, values): &Entries) -> Scored {
+        let (column, vectors) = (Predictor::Sparse(rows, values), self.panel.vectors());
+        let products =
+            Matrix::from_fn(vectors.ncols(), 1, |k, _| column.dot(vectors.col_as_slice(k)));
+        let raw = vec![products[(products.nrows() - 1, 0)]];
+        Scored { summary: self.model.null.summary_of(column, &products), raw }
     }
 }

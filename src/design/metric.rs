@@ -106,8 +106,12 @@ impl Metric {
 
     pub fn times_column(&self, column: &Predictor) -> Vec<f64> {
         let mut vector = vec![0.0; self.diagonal().len()];
-        column.add_to(&mut vector, 1.0, None);
-        self.times(&vector)
+        if self.is_diagonal() {
+            column.add_to(&mut vector, 1.0, Some(self.diagonal()));
+        } else {
+            column.for_each(|sample, x| self.add_sample(&mut vector, sample, x));
+        }
+        vector
     }
 
     /// The entries of Wx, among which a sample may stand several times.

@@ -1,5 +1,6 @@
 //! One trait's null model: sample weights, covariates and residual.
 
+use std::cell::LazyCell;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -166,20 +167,25 @@ impl Null {
         })
     }
 
-    /// Likewise, for any columns.
-    pub fn summary_of(&self, columns: &[Predictor], products: &Matrix) -> Summary {
-        let mut diagonal: Vec<_> =
-            columns.iter().map(|x| x.square_dot(self.metric.diagonal())).collect();
+    /// Likewise, for any one column.
+    pub fn summary_of(&self, column: Predictor, products: &Matrix) -> Summary {
+        let (mut diagonal, rank) =
+            (vec![column.square_dot(self.metric.diagonal())], self.basis.ncols());
         if !self.metric.is_diagonal() {
-            gram::add_family_squares(columns, &self.metric, &mut diagonal);
+            gram::add_family_squares(&[column], &self.metric, &mut diagonal);
         }
-        let (rank, numbered): (_, Vec<_>) = (self.basis.ncols(), (0..).zip(columns).collect());
         Summary {
-            score: products.row(rank).iter().copied().collect(),
-            gram: Gram { diagonal, pairs: gram::pairs(&numbered, &self.metric) },
+            score: vec![products[(rank, 0)]],
+            gram: Gram { diagonal, pairs: Vec::new() },
             loadings: products.subrows(0, rank).to_owned(),
             fit: self.fit,
         }
+    }
+
+    /// The weighted product of a column with each variant.
+    pub fn shared(&self, column: &Predictor, ids: &[u32]) -> Vec<f64> {
+        let weighted = LazyCell::new(|| self.metric.times_column(column));
+        self.variants(ids).into_iter().map(|own| Predictor::from(own).dot(&weighted)).collect()
     }
 
     fn predictor(&self, id: u32, pairs: Pairs) -> Predictor<'_> {

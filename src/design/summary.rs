@@ -174,14 +174,25 @@ impl Summary {
 
     /// With one more column: a weighted sum of the others.
     pub fn with_sum(&self, weights: &[f64]) -> Self {
-        let (mut summary, last) = (self.clone(), self.score.len());
-        let (image, loadings) = (self.gram.times(weights), &self.loadings * as_column(weights));
-        summary.score.push(dot(weights, &self.score));
-        summary.gram.diagonal.push(dot(weights, &image));
-        let shared = (0..).zip(image).filter(|&(_, product)| product != 0.0);
-        summary.gram.pairs.extend(shared.map(|(j, product)| (last as u32, j, product)));
-        summary.loadings.resize_with(loadings.nrows(), last + 1, |i, _| loadings[(i, 0)]);
-        summary
+        let image = self.gram.times(weights);
+        let sum = Self {
+            score: vec![dot(weights, &self.score)],
+            gram: Gram { diagonal: vec![dot(weights, &image)], pairs: Vec::new() },
+            loadings: &self.loadings * as_column(weights),
+            fit: self.fit,
+        };
+        self.clone().with_column(&sum, &image)
+    }
+
+    /// With one more column, given its own summary and its weighted products with the others.
+    pub fn with_column(mut self, own: &Self, shared: &[f64]) -> Self {
+        let last = self.score.len();
+        self.score.push(own.score[0]);
+        self.gram.diagonal.push(own.gram.diagonal[0]);
+        let shared = (0..).zip(shared).filter(|&(_, &product)| product != 0.0);
+        self.gram.pairs.extend(shared.map(|(j, &product)| (last as u32, j, product)));
+        self.loadings.resize_with(own.loadings.nrows(), last + 1, |i, _| own.loadings[(i, 0)]);
+        self
     }
 
     fn weighted_loadings(&self, members: &[usize], weights: &[f64]) -> Matrix {
