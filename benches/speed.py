@@ -15,7 +15,16 @@ from pathlib import Path
 from benches.report import print_row
 from benches.workloads import RARESIEVE, Workload, available, call, workload
 
-WORKLOADS = ("exome", "exome-covariates", "mid", "mid-missing", "mini", "msprime", "real")
+WORKLOADS = (
+    "exome",
+    "exome-covariates",
+    "mid",
+    "mid-dosages",
+    "mid-missing",
+    "mini",
+    "msprime",
+    "real",
+)
 METHODS = ("sis", "isis1", "isis2", "penalized", "perc")
 
 

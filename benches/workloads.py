@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from pgenlib import PgenWriter
 
 from benches.genealogies import simulate_genealogies
+from raresieve import open_genotypes
 from raresieve.io.plink import write_pgen
 from raresieve.io.shard import Shard
 from raresieve.options import SimulateOptions
@@ -70,10 +72,11 @@ def workload(name: str) -> Workload:
     """A preset, `real` or `msprime`, and after a hyphen any twist of `_SIMULATED`.
 
     `covariates` has 25 of them and `wide` 30. In `gaps`, each trait lacks its own 5% of samples.
+    In `dosages`, no call is a whole number.
     """
     folder, (preset, _, twist) = WORK / name, name.partition("-")
     kinship = folder / "pedigree.tsv" if twist == "families" else None
-    if twist and twist not in ("missing", "families"):
+    if twist and twist not in ("missing", "families", "dosages"):
         made = replace(workload(preset), folder=folder)
     elif name == "real":
         files = [REAL / f"exons_chr{chrom}.vcf.gz" for chrom in (13, 21, 22)]
@@ -95,6 +98,8 @@ def workload(name: str) -> Workload:
     call(*RARESIEVE, "simulate", *source, *_SIMULATED.get(twist, ()), "--out", folder)
     if twist in ("covariates", "wide"):
         _widen(made.covar, 25 if twist == "covariates" else 30)
+    if twist == "dosages":
+        _blur(*made.genotypes)
     if twist == "gaps":
         _blank(made.pheno, 0.05)
     return made
@@ -121,3 +126,14 @@ def _blank(pheno: Path, share: float) -> None:
     table, rng = pl.read_csv(pheno, separator="\t"), np.random.default_rng(1)
     traits = (own.set(pl.Series(rng.random(len(own)) < share), None) for own in table[:, 1:])
     table.with_columns(traits).write_csv(pheno, separator="\t", null_value="NA")
+
+
+def _blur(pgen: Path) -> None:
+    """Moves each call a tenth of the way to about its variant's mean."""
+    genotypes, rng = open_genotypes(pgen), np.random.default_rng(1)
+    samples, count = genotypes.samples.height, genotypes.variants.height
+    with PgenWriter(bytes(pgen), samples, count, nonref_flags=False, dosage_present=True) as writer:
+        for variant in range(count):
+            calls = genotypes.to_numpy([variant])[:, 0]
+            guess = max(calls.mean(), 0.002) * rng.uniform(0, 2, samples)
+            writer.append_dosages((0.9 * calls + 0.1 * guess.clip(0, 2)).astype(np.float32))

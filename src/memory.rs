@@ -101,12 +101,12 @@ impl Budget {
     /// Past a sixteenth of the budget, decoded calls go to scratch files.
     pub fn keep(&self, words: Arc<[u32]>) -> Result<Words> {
         let bytes: &[u8] = bytemuck::cast_slice(&words);
-        let mut shelf = self.shelf.lock().expect("never poisoned");
-        if shelf.held + bytes.len() <= self.bytes / 16 {
-            shelf.held += bytes.len();
+        let mut kept = self.shelf.lock().expect("never poisoned");
+        if kept.held + bytes.len() <= self.bytes / 16 {
+            kept.held += bytes.len();
             return Ok(Words::Owned(words));
         }
-        shelf.write(bytes, &self.scratch).map_err(|error| {
+        kept.write(bytes, &self.scratch).map_err(|error| {
             Error::file(
                 &self.scratch,
                 format!("cannot be written ({error}); choose another --scratch"),

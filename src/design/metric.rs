@@ -4,6 +4,7 @@
 
 use super::predictor::{Predictor, sample_vector};
 use crate::numeric::linalg::Matrix;
+use crate::numeric::vectorized;
 
 /// Dense columns that share one pass over the families.
 const WIDTH: usize = 16;
@@ -162,7 +163,7 @@ impl Metric {
     // pulp enables processor features only for code that is inlined into its entry point.
     #[allow(clippy::inline_always)]
     fn family_squares_of(&self, rows: &[[f64; WIDTH]]) -> [f64; WIDTH] {
-        pulp::Arch::new().dispatch(
+        vectorized(
             #[inline(always)]
             || {
                 let mut totals = [0.0; WIDTH];

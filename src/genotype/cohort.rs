@@ -26,6 +26,7 @@ pub struct Cohort {
 
 /// One variant among the analysed samples.
 #[derive(Clone, Copy)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 struct Tally {
     /// Of the stored allele's copies in the samples with a call.
     mean: f64,

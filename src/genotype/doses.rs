@@ -4,6 +4,7 @@
 #![allow(clippy::inline_always)]
 
 use super::column::MISSING;
+use crate::numeric::vectorized;
 
 /// The level of one copy.
 pub const ONE: u16 = 1 << 14;
@@ -12,6 +13,7 @@ pub const NO_LEVEL: u16 = u16::MAX;
 /// The level of each code.
 pub const LEVELS: [u16; 4] = [0, ONE, TWO, NO_LEVEL];
 const LANES: usize = 16;
+const RUN: usize = 256;
 
 /// A sample and its level.
 pub type Entry = (u32, u16);
@@ -75,35 +77,39 @@ impl Doses<'_> {
 
     /// `sum_i x_i v_i`, or with `x_i^2`. The vector is padded.
     pub fn dot<T: Copy + Into<f64>>(self, values: &[f64; 4], squared: bool, vector: &[T]) -> f64 {
-        let term = |level: u16, entry: T| {
-            let (x, entry) = (value(level, values), entry.into());
-            if squared { x * x * entry } else { x * entry }
-        };
-        match self {
+        let power = |x: f64| if squared { x * x } else { x };
+        let levels = match self {
             Self::Sparse(samples, levels) => {
-                samples.iter().zip(levels).map(|(&i, &level)| term(level, vector[i as usize])).sum()
+                let term = |(&i, &level): (&u32, _)| {
+                    power(value(level, values)) * vector[i as usize].into()
+                };
+                return samples.iter().zip(levels).map(term).sum();
             }
-            Self::Dense(levels) => pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    let mut sums = [0.0; LANES];
-                    let runs = levels.as_chunks::<LANES>().0.iter();
-                    for (levels, entries) in runs.zip(vector.as_chunks::<LANES>().0) {
-                        for lane in 0..LANES {
-                            sums[lane] += term(levels[lane], entries[lane]);
-                        }
+            Self::Dense(levels) => levels,
+        };
+        // In short runs, as two plain loops, each of which vectorises.
+        vectorized(
+            #[inline(always)]
+            || {
+                let (values, mut run, mut sums) = (*values, [0.0; RUN], [0.0; LANES]);
+                for (levels, entries) in levels.chunks(RUN).zip(vector.chunks(RUN)) {
+                    for ((term, &level), &entry) in run.iter_mut().zip(levels).zip(entries) {
+                        *term = power(value(level, &values)) * entry.into();
                     }
-                    sums.iter().sum()
-                },
-            ),
-        }
+                    for terms in run[..levels.len()].as_chunks::<LANES>().0 {
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+                    }
+                }
+                sums.iter().sum()
+            },
+        )
     }
 }
 
 /// `v_i += scale x_i` for dense levels.
 pub fn add(levels: &[u16], values: &[f64; 4], scale: f64, vector: &mut [f64]) {
     let values = values.map(|value| scale * value);
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || vector.iter_mut().zip(levels).for_each(|(sum, &level)| *sum += value(level, &values)),
     );

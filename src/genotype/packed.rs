@@ -1,6 +1,7 @@
 //! Bit operations on packed calls: 16 samples a word.
 
 use super::column::Counts;
+use crate::numeric::vectorized;
 
 /// The low bit of every sample.
 pub const LOW: u32 = 0x5555_5555;
@@ -64,7 +65,7 @@ pub fn for_each(words: &[u32], mut visit: impl FnMut(usize, u8)) {
 
 /// Counts the codes in a run of words, with the processor's widest instructions.
 pub fn count(words: impl Iterator<Item = u32>) -> Counts {
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             let (mut low, mut high, mut both) = (0, 0, 0);

@@ -111,7 +111,7 @@ impl<T: Real, const W: usize> WithSimd for Pass<'_, T, W> {
                     }
                 }
                 (Calls::Lists([ones, []], Absent::Listed([])), None) => {
-                    sums[0] = one * gather(ones, vectors[0])
+                    sums[0] = one * gather(ones, vectors[0]);
                 }
                 (Calls::Lists([ones, twos], absent), None) => {
                     let v = vectors[0];

@@ -1,8 +1,9 @@
 //! Some of the samples, and a column's sums over them.
 
 use super::column::{Calls, Column, Counts};
-use super::doses::{NO_LEVEL, ONE};
+use super::doses::{Doses, NO_LEVEL, ONE};
 use super::packed;
+use crate::numeric::vectorized;
 
 pub struct Subset {
     pub flags: Vec<bool>,
@@ -31,7 +32,7 @@ impl Subset {
     #[inline]
     pub fn sums(&self, column: &Column) -> Sums {
         let Counts { ones, twos, missing } = match column.calls {
-            Calls::Doses(_) => return self.dose_sums(column),
+            Calls::Doses(doses) => return self.dose_sums(doses),
             _ if self.size == self.flags.len() => column.counts,
             Calls::Packed(words) => packed::count(words.iter().zip(&self.mask).map(|(a, b)| a & b)),
             Calls::Lists(lists, absent) => {
@@ -48,14 +49,21 @@ impl Subset {
     }
 
     /// In whole numbers, so that the order of the samples cannot matter.
-    fn dose_sums(&self, column: &Column) -> Sums {
+    fn dose_sums(&self, doses: Doses) -> Sums {
         let (mut sum, mut squares, mut missing) = (0, 0, 0);
-        column.for_each_level(|sample, level| {
-            let (member, absent) = (self.flags[sample], level == NO_LEVEL);
-            let level = u64::from(member & !absent) * u64::from(level);
-            (sum, squares) = (sum + level, squares + level * level);
+        let mut add = |member: bool, level: u16| {
+            let absent = level == NO_LEVEL;
+            let level = u32::from(member & !absent) * u32::from(level);
+            (sum, squares) = (sum + u64::from(level), squares + u64::from(level * level));
             missing += u32::from(member & absent);
-        });
+        };
+        match doses {
+            Doses::Dense(levels) => vectorized(
+                #[inline(always)]
+                || self.flags.iter().zip(levels).for_each(|(&member, &level)| add(member, level)),
+            ),
+            Doses::Sparse(..) => doses.for_each(|sample, level| add(self.flags[sample], level)),
+        }
         let one = f64::from(ONE);
         let called = (self.size as u32).saturating_sub(missing);
         Sums { copies: sum as f64 / one, squares: squares as f64 / (one * one), called }

@@ -8,6 +8,8 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{Accum, Par, Side};
 
+use super::vectorized;
+
 pub type Columns<T> = faer::Mat<T>;
 pub type Matrix = Columns<f64>;
 pub type MatrixRef<'a> = faer::MatRef<'a, f64>;
@@ -40,7 +42,7 @@ pub fn gather<T: Copy + Into<f64>>(rows: &[u32], vector: &[T]) -> f64 {
 /// `target += scale values`, over the length of the shorter.
 #[inline]
 pub fn add_scaled<T: Copy + AddAssign + Mul<Output = T>>(target: &mut [T], scale: T, values: &[T]) {
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || target.iter_mut().zip(values).for_each(|(sum, &value)| *sum += scale * value),
     );

@@ -13,6 +13,7 @@ use super::{Loss, Regression, Tilt};
 use crate::design::{Local, Metric, Scaled, sample_vector};
 use crate::numeric::linalg::{Matrix, add_scaled, long_dot, solve_definite};
 use crate::numeric::tail::falling_exp;
+use crate::numeric::vectorized;
 
 const LEAST_WEIGHT: f64 = 1e-10;
 const LANES: usize = 16;
@@ -209,7 +210,7 @@ impl Loss for Logistic {
 /// Sets the trait less its chances, and returns minus the log-likelihood. One log serves many
 /// samples, through the product of their terms.
 fn residuals(log_odds: &[f64], signs: &[f64], residuals: &mut [f64]) -> f64 {
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             let (mut products, mut sums) = ([1.0; LANES], [0.0; LANES]);

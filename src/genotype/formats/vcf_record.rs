@@ -7,6 +7,7 @@ use memchr::{memchr, memchr_iter, memchr2};
 
 use super::header::{Header, Wanted};
 use super::sink::{NO_ALLELE, Outcome, Sink, Site, text};
+use crate::numeric::vectorized;
 
 /// Bytes that are searched at once for calls other than `0/0`.
 const STRIDE: usize = 64;
@@ -63,7 +64,7 @@ pub fn read(line: &[u8], header: &Header, sink: &mut Sink) -> Outcome {
 
 /// Returns the number of calls, or any larger number than the samples.
 fn hard_calls(mut text: &[u8], bare: bool, sink: &mut Sink) -> Outcome<usize> {
-    pulp::Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             let (mut sample, mut alleles) = (0, Vec::new());
