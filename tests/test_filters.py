@@ -52,7 +52,7 @@ def test_a_list_that_names_nothing(files, tmp_path, caplog):
         rs.Study.from_files(**files, extract=["rs1"])
     (tmp_path / "empty").touch()
     rs.Study.from_files(**files, remove=tmp_path / "empty", exclude=tmp_path / "empty")
-    assert "WARNING" not in caplog.text
+    assert not caplog.text
     rs.Study.from_files(**files, remove=["nobody"], exclude=["rs1"])
     assert "none is removed" in caplog.text
     assert "names no variant" in caplog.text

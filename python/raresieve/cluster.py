@@ -26,6 +26,8 @@ from raresieve.runtime import Budget, Item, Run, Value, log
 _Settings = tuple[Path, int | None, Budget | None]
 #: On a worker: the threads and the reusable values that a run's tasks share.
 _runs: dict[_Settings, "ClusterRun"] = {}
+#: Gives the logger its level back after the last of them. A worker may be in the user's process.
+_afterwards = ExitStack()
 
 
 class ClusterRun(Run):
@@ -130,6 +132,8 @@ def _finish(folder: Path) -> None:
     for settings in [settings for settings in _runs if settings[0] == folder]:
         _runs.pop(settings).core.cancel()
     sharing.forget(folder)
+    if not _runs:
+        _afterwards.close()
 
 
 def _execute(packed: bytes, settings: _Settings) -> tuple[object, list[tuple[int, str]], object]:
@@ -142,7 +146,9 @@ def _execute(packed: bytes, settings: _Settings) -> tuple[object, list[tuple[int
     run.seconds, handler = {}, BufferingHandler(10_000)
     handler.addFilter(lambda record: record.thread == thread and not hasattr(record, "stage"))
     handler.setLevel(logging.INFO)
-    log.setLevel(logging.INFO)
+    if not log.isEnabledFor(logging.INFO):
+        _afterwards.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         value = sharing.unpack(packed, run.shared)(run)
