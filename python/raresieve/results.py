@@ -187,8 +187,12 @@ def read_results(path: StrPath) -> Result | Associations | Checked:
         )
         own = pl.col("gene").is_null() & (pl.col("trait") == hit["trait"]) & inside.fill_null(True)
         variants = variants.with_columns(gene=pl.when(own).then(pl.lit("NA")).otherwise("gene"))
-    steps = [{"trait": name, **step} for name, record in traits.items() for step in record["steps"]]
-    return Result(genes, variants, pl.DataFrame(steps, _ROUNDS), excluded, run)
+    return Result(genes, variants, rounds_of(run), excluded, run)
+
+
+def rounds_of(run: dict[str, Any]) -> pl.DataFrame:
+    steps = [{"trait": name, **step} for name, own, _ in _usage(run) for step in own["steps"]]
+    return pl.DataFrame(steps, _ROUNDS)
 
 
 def redraw_report(path: Path, out: Path | None, *, overwrite: bool) -> Path:

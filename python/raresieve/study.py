@@ -221,13 +221,11 @@ class Study(Shared):
         reasons = (mac == 0) * np.uint8(Reason.MONOMORPHIC)
         if self.options.min_info:
             reasons[info < self.options.min_info] = Reason.LOW_INFO
-        if cases is not None and called.min(initial=values.size) < values.size:
-            in_cases = Cohort(self.genotypes, cases).counts(run).called
-            lopsided = self._too_incomplete(in_cases, cases) | self._too_incomplete(
-                called - in_cases, analysed & ~cases
-            )
-            reasons[lopsided] = Reason.MISSING_IN_GROUP
         if called.min(initial=values.size) < values.size:
+            if cases is not None:
+                in_cases = Cohort(self.genotypes, cases).counts(run).called
+                for own, group in ((in_cases, cases), (called - in_cases, analysed & ~cases)):
+                    reasons[self._too_incomplete(own, group)] = Reason.MISSING_IN_GROUP
             reasons[self._too_incomplete(called, analysed)] = Reason.MISSING
         reasons = np.where(self.reasons > 0, self.reasons, reasons)
         predictions = {chrom: own[analysed] for chrom, own in predictions.items()}

@@ -1,6 +1,7 @@
 //! The tests of one gene. A binary trait's scores are calibrated first.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use statrs::function::beta::ln_beta;
 
@@ -65,7 +66,7 @@ impl<'a, 'm> Gene<'a, 'm> {
             let scale = (-ln_beta(a, b)).exp();
             maf.iter().map(|f| scale * f.powf(a - 1.0) * (1.0 - f).powf(b - 1.0)).collect()
         };
-        let chosen = self.kernel(weights);
+        let chosen = LazyCell::new(|| self.kernel(weights));
         let answer = |test: &Test| match test {
             Test::Burden => self.burden(weights),
             Test::Skat => chosen.skat(),

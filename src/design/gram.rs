@@ -113,6 +113,15 @@ fn sparse_pairs(columns: &[(u32, &Predictor)], metric: &Metric) -> Vec<(u32, u32
     pairs
 }
 
+/// Each column's x'Wx.
+pub fn squares(columns: &[Predictor], metric: &Metric) -> Vec<f64> {
+    let mut squares: Vec<f64> = columns.iter().map(|x| x.square_dot(metric.diagonal())).collect();
+    if !metric.is_diagonal() {
+        add_family_squares(columns, metric, &mut squares);
+    }
+    squares
+}
+
 /// Adds to each column's square what pairs of relatives add to x'Wx.
 pub fn add_family_squares(columns: &[Predictor], metric: &Metric, squares: &mut [f64]) {
     let dense: Vec<_> = columns.iter().filter(|column| column.is_dense()).collect();

@@ -169,11 +169,7 @@ impl Null {
 
     /// Likewise, for any one column.
     pub fn summary_of(&self, column: Predictor, products: &Matrix) -> Summary {
-        let (mut diagonal, rank) =
-            (vec![column.square_dot(self.metric.diagonal())], self.basis.ncols());
-        if !self.metric.is_diagonal() {
-            gram::add_family_squares(&[column], &self.metric, &mut diagonal);
-        }
+        let (diagonal, rank) = (gram::squares(&[column], &self.metric), self.basis.ncols());
         Summary {
             score: vec![products[(rank, 0)]],
             gram: Gram { diagonal, pairs: Vec::new() },

@@ -62,10 +62,7 @@ pub struct Local<'a> {
 
 /// Each column's weighted mean and mean square. `sums` has the sums of the metric's rows.
 fn raw_moments(columns: &[Predictor], metric: &Metric, sums: &[f64], total: f64) -> Vec<[f64; 2]> {
-    let mut squares: Vec<f64> = columns.iter().map(|x| x.square_dot(metric.diagonal())).collect();
-    if !metric.is_diagonal() {
-        gram::add_family_squares(columns, metric, &mut squares);
-    }
+    let squares = gram::squares(columns, metric);
     columns.iter().zip(squares).map(|(x, square)| [x.dot(sums) / total, square / total]).collect()
 }
 

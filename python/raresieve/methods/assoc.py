@@ -23,7 +23,7 @@ from raresieve.methods.members import find_members
 from raresieve.methods.models import Regression, by_part
 from raresieve.methods.nulls import as_covariates, trait_null
 from raresieve.methods.runs import Fitted, run_traits
-from raresieve.methods.tables import variant_columns, with_odds
+from raresieve.methods.tables import carrier_counts, variant_columns, with_odds
 from raresieve.options import WEIGHTED_TESTS, AssocOptions
 from raresieve.results import Associations
 from raresieve.runtime import Run, log
@@ -105,9 +105,9 @@ class _Tests(Shared):
         study, options = self.study, self.options
         with run.stage("null model", f"{name}: fitting the null model"):
             trait = study.trait(name, run)
-            null = trait_null(study, trait, options.transform)
+            null = trait_null(study, trait, options.transform, run)
             if self.forced is not None:
-                null = as_covariates(study, trait, null, self.forced)
+                null = as_covariates(study, trait, null, self.forced, run)
         regression, usable = Regression(trait.cohort, null), trait.reasons == Reason.USED
         words, reasons = find_members(study, trait)
         records: list[dict[str, Any]] = []
@@ -136,7 +136,8 @@ class _Tests(Shared):
                 reasons[chosen] = Reason.USED
                 counted[study.genes.gene[reasons[study.genes.variant] == Reason.USED]] = True
                 table = self._variants(regression, trait, chosen, run)
-                tables["single"] = with_odds(_controlled(table, records, run), trait, chosen, run)
+                carriers = {} if trait.cases is None else carrier_counts(trait, chosen, None, run)
+                tables["single"] = with_odds(_controlled(table, records, run), carriers)
 
         record = {**null.record, "tests": records}
         return Fitted(trait, tables, reasons, study.genes.table["gene"].filter(~counted), record)
@@ -203,11 +204,12 @@ class _Tests(Shared):
             "mac": mac,
         }
         names = pl.Series(_core.Tester.methods())
+        carriers = {} if trait.cases is None else carrier_counts(trait, variants, starts, run)
         for k, test in enumerate(tests):
             own = dict(zip(("log10p", "beta", "se"), figures[:, :, k], strict=True))
             table = pl.DataFrame(shared | own, nan_to_null=True)
             table = table.with_columns(p_method=names.gather(methods[:, k]))
-            yield test, with_odds(table, trait, variants, run, starts)
+            yield test, with_odds(table, carriers)
 
     def _variants(
         self, regression: Regression, trait: Trait, chosen: NDArray[np.uint32], run: Run

@@ -10,13 +10,18 @@ from raresieve.errors import TraitError
 from raresieve.methods.conditioning import fittable
 from raresieve.null_model import NullModel, fit_binary_null, fit_null
 from raresieve.options import Transform
+from raresieve.runtime import Run
 from raresieve.study import Study
 from raresieve.traits import MIN_DF, Trait
 from raresieve.weights import Floats
 
 
-def trait_null(study: Study, trait: Trait, transform: Transform) -> NullModel:
-    kinship = study.kinship.spectra(trait.analysed) if study.kinship else ()
+def trait_null(study: Study, trait: Trait, transform: Transform, run: Run) -> NullModel:
+    kinship = run.reuse(
+        "spectra",
+        trait.cohort,
+        lambda: study.kinship.spectra(trait.analysed) if study.kinship else [],
+    )
     if trait.cases is None:
         plain = fit_null(trait.values, trait.covariates, transform, kinship).over(trait.analysed)
 
@@ -44,9 +49,10 @@ def trait_null(study: Study, trait: Trait, transform: Transform) -> NullModel:
     return replace(whole, parts=parts, part_of=part_of.to_numpy())
 
 
-def ranked_beside(study: Study, trait: Trait, genetic: Floats) -> NullModel:
+def ranked_beside(study: Study, trait: Trait, genetic: Floats, run: Run) -> NullModel:
     """Only what the genetic fit leaves is rank-normalised, so that large effects still add up."""
-    rest = trait_null(study, replace(trait, values=trait.values - genetic[trait.analysed]), "rint")
+    left = replace(trait, values=trait.values - genetic[trait.analysed])
+    rest = trait_null(study, left, "rint", run)
     genetic = rest.weights.residual(genetic * trait.analysed, rest.basis)
     scale = rest.residual[trait.analysed].std() / rest.raw_residual[trait.analysed].std()
     return replace(
@@ -58,7 +64,7 @@ def ranked_beside(study: Study, trait: Trait, genetic: Floats) -> NullModel:
 
 
 def as_covariates(
-    study: Study, trait: Trait, null: NullModel, forced: NDArray[np.uint32] | None
+    study: Study, trait: Trait, null: NullModel, forced: NDArray[np.uint32] | None, run: Run
 ) -> NullModel:
     """The null model given the variants. A quantitative trait's residual gets a variance of 1."""
     calls = study.genotypes.to_numpy([] if forced is None else fittable(trait, forced))
@@ -67,7 +73,7 @@ def as_covariates(
         null = replace(null.given(columns), parts=tuple(part.given(columns) for part in null.parts))
     elif columns.size:
         wider = np.hstack([trait.covariates, columns[trait.analysed]])
-        null = trait_null(study, replace(trait, covariates=wider), "none")
+        null = trait_null(study, replace(trait, covariates=wider), "none", run)
     if null.samples - null.basis.shape[1] < MIN_DF:
         raise TraitError(f"{null.samples} samples are too few for the variants of --condition")
     return null

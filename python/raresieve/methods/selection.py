@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from raresieve import _core
@@ -20,19 +19,11 @@ from raresieve.methods.sieve import Sieve
 from raresieve.methods.tables import gene_table, variant_table
 from raresieve.null_model import NullModel
 from raresieve.options import SelectOptions, require
-from raresieve.results import Result
+from raresieve.results import Result, rounds_of
 from raresieve.runtime import Run, log
 from raresieve.study import Study
 from raresieve.traits import Trait
 from raresieve.weights import Floats
-
-_STEP_SCHEMA = {
-    "round": pl.Int64,
-    "action": pl.String,
-    "term": pl.String,
-    "log10p": pl.Float64,
-    "score": pl.Float64,
-}
 
 
 def select(study: Study, method: str = "sieve", **options: Any) -> Result:
@@ -51,7 +42,7 @@ def select(study: Study, method: str = "sieve", **options: Any) -> Result:
         heavy=settings.method != "sieve",
     )
     record["options"]["penalty"] = settings.chosen_penalty
-    return Result(tables["genes"], tables["variants"], tables["steps"], excluded, record)
+    return Result(tables["genes"], tables["variants"], rounds_of(record), excluded, record)
 
 
 def _select_trait(
@@ -59,7 +50,7 @@ def _select_trait(
 ) -> Fitted:
     with run.stage("null model", f"{name}: fitting the null model"):
         trait = study.trait(name, run)
-        null = trait_null(study, trait, options.transform)
+        null = trait_null(study, trait, options.transform, run)
         key = trait.cohort, trait.reasons.tobytes()
         candidates = run.reuse(
             "candidates", key, lambda: find_candidates(study, trait, options, forced)
@@ -72,13 +63,12 @@ def _select_trait(
             outcome = Sieve(model, options).run()
             ranked = options.transform == "rint" and not null.risks and not null.parts
             if ranked and (genetic := model.additive_fit()) is not None:
-                null = ranked_beside(study, trait, genetic)
+                null = ranked_beside(study, trait, genetic, run)
                 model = JointModel(trait, null, candidates, run)
                 outcome = Sieve(model, options).run()
         else:
-            search = _search(
-                study, trait, as_covariates(study, trait, null, forced), candidates, options, run
-            )
+            given = as_covariates(study, trait, null, forced, run)
+            search = _search(study, trait, given, candidates, options, run)
             outcome = assess(model, search, options.fdr, options.seed)
     search = outcome.search
     if search.ending in ("round limit", "model full"):
@@ -90,11 +80,16 @@ def _select_trait(
         genes = gene_table(study, model, outcome, run)
         variants = variant_table(study, model, outcome, null, run)
 
-    rows = [
-        (s.round, s.action, candidates.names[s.candidate], s.evidence, s.score)
-        for s in search.steps
+    steps = [
+        {
+            "round": step.round,
+            "action": step.action,
+            "term": candidates.names[step.candidate],
+            "log10p": step.evidence,
+            "score": step.score,
+        }
+        for step in search.steps
     ]
-    steps = pl.DataFrame(rows, _STEP_SCHEMA, orient="row")
     count = candidates.genes.size
     record = {
         "single_variant_candidates": len(candidates) - candidates.genes.size,
@@ -109,9 +104,9 @@ def _select_trait(
         "converged": search.converged,
         "ending": search.ending,
         "paths": search.paths,
-        "steps": steps.to_dicts(),
+        "steps": steps,
     }
-    tables = {"genes": genes, "variants": variants, "steps": steps}
+    tables = {"genes": genes, "variants": variants}
     return Fitted(trait, tables, candidates.reasons, genes.filter(n_variants=0)["gene"], record)
 
 

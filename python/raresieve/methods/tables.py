@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from raresieve.cohort import Sets
+from raresieve.figures.gene import NORMAL_95
 from raresieve.genes import Genes
 from raresieve.methods.carriers import carrier_means
 from raresieve.methods.joint import JointModel
@@ -18,7 +19,8 @@ from raresieve.variants import variant_names
 
 # Further drivers are fitted one at a time, like the other variants.
 _MAX_FITTED = 1000
-_NORMAL_95 = 1.959964
+
+Counts = dict[str, NDArray[np.int64]]
 
 
 def gene_table(study: Study, model: JointModel, outcome: Outcome, run: Run) -> pl.DataFrame:
@@ -114,7 +116,7 @@ def variant_table(
 
     twins = study.genotypes.sites.select(pl.all().gather(table["twin"]))
     index = table["index"].to_numpy()
-    each = np.arange(index.size + 1, dtype=np.uintp)
+    carriers = carrier_counts(trait, index, None, run)
     described = table.select(
         "gene",
         *variant_columns(study, trait, index),
@@ -123,16 +125,20 @@ def variant_table(
         variant_names(twins).alias("equal_to"),
         "penalized_beta",
         *_labels(study.genes, table.select("gene", row="index")),
-        pl.Series("carriers", carrier_counts(trait, index, each, run)["carriers"]),
+        pl.Series("carriers", carriers["carriers"]),
         *carrier_means(trait, null, table),
     )
-    return with_odds(described, trait, index, run)
+    return with_odds(described, carriers)
 
 
 def carrier_counts(
-    trait: Trait, variants: NDArray[np.uint32], starts: NDArray[np.uintp], run: Run
-) -> dict[str, NDArray[np.int64]]:
-    """`carriers` of each set, and for a binary trait `case_carriers` and `control_carriers`."""
+    trait: Trait, variants: NDArray[np.uint32], starts: NDArray[np.uintp] | None, run: Run
+) -> Counts:
+    """`carriers` of each set, and for a binary trait `case_carriers` and `control_carriers`.
+
+    Without `starts`, each variant is a set.
+    """
+    starts = np.arange(variants.size + 1, dtype=np.uintp) if starts is None else starts
     among = trait.analysed if trait.cases is None else trait.cases
     everyone, cases = (
         own.astype(np.int64) for own in trait.cohort.carriers(Sets(variants, starts), among, run)
@@ -145,26 +151,15 @@ def carrier_counts(
     return {"carriers": everyone, **split}
 
 
-def with_odds(
-    table: pl.DataFrame,
-    trait: Trait,
-    variants: NDArray[np.uint32],
-    run: Run,
-    starts: NDArray[np.uintp] | None = None,
-) -> pl.DataFrame:
-    """For a binary trait, adds the odds ratio of `beta` with its 95% interval, and the carriers.
-
-    Each row is a variant, or with `starts` a set of them.
-    """
-    if trait.cases is None:
+def with_odds(table: pl.DataFrame, carriers: Counts) -> pl.DataFrame:
+    """With a binary trait's `carrier_counts`: those, and the odds ratio with its 95% interval."""
+    if "case_carriers" not in carriers:
         return table
-    starts = np.arange(variants.size + 1, dtype=np.uintp) if starts is None else starts
-    counts = pl.DataFrame(carrier_counts(trait, variants, starts, run)).drop("carriers")
-    beta, reach = pl.col("beta"), _NORMAL_95 * pl.col("se")
+    beta, reach = pl.col("beta"), NORMAL_95 * pl.col("se")
     odds = table.with_columns(
         odds_ratio=beta.exp(), or_low=(beta - reach).exp(), or_high=(beta + reach).exp()
     )
-    return odds.hstack(counts)
+    return odds.hstack(pl.DataFrame(carriers).drop("carriers"))
 
 
 def _labels(genes: Genes, rows: pl.DataFrame) -> list[pl.Series]:
